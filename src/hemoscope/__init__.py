@@ -1,0 +1,1 @@
+"""Screening reports from blood-film photos and blood counts."""

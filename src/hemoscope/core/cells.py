@@ -1,0 +1,113 @@
+"""The cells of a film, as columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from hemoscope.core.arrays import Floats, Mask, Rows
+from hemoscope.core.labels import KINDS, LABELS, WHITE_LABELS, Kind
+
+# Each column's type, the shape of one row, and the value of a cell that nothing has judged.
+_COLUMNS: dict[str, tuple[type, tuple[int, ...], float]] = {
+    "field": (np.int32, (), 0),
+    "box": (np.float32, (4,), 0),
+    "kind": (np.uint8, (), 0),
+    "label": (np.uint8, (), 0),
+    "confidence": (np.float32, (), 0),
+    "detection": (np.float32, (), 1),
+    "probabilities": (np.float32, (len(WHITE_LABELS),), 0),
+    "anomaly": (np.float32, (), np.nan),
+    "parasite": (np.float32, (), np.nan),
+    "infected": (np.bool_, (), False),
+    "whole": (np.bool_, (), True),
+    "size": (np.float32, (), np.nan),
+    "evidence_inside": (np.float32, (), np.nan),
+    "doubtful": (np.bool_, (), False),
+    "shortcut": (np.bool_, (), False),
+    "repeat": (np.bool_, (), False),
+    "reviewed": (np.bool_, (), False),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Cells:
+    """One row per cell. Methods return new values; nothing writes in place."""
+
+    field: NDArray[np.int32]  # position in the film's fields
+    box: Floats  # x0, y0, x1, y1 in the pixels of the photo as shown, or of a slide's level 0
+    kind: NDArray[np.uint8]  # position in KINDS
+    label: NDArray[np.uint8]  # position in LABELS
+    confidence: Floats  # calibrated chance that the label is right
+    detection: Floats  # the detector's score
+    probabilities: Floats  # white cells: one column for each of WHITE_LABELS
+    anomaly: Floats  # standard deviations from normal cells of its kind; NaN where not scored
+    parasite: Floats  # red cells: the parasite score from 0 to 1; NaN where not scored
+    infected: Mask
+    whole: Mask  # not cut by the field's edge and, if red, not overlapped: its shape can be graded
+    size: Floats  # diameter, where the median red cell of its field is 1
+    evidence_inside: Floats  # white cells: the share of the Grad-CAM map that lies inside the cell
+    doubtful: Mask  # low confidence: shown first to the reviewer
+    shortcut: Mask  # an audit found that the label rests on the surroundings
+    repeat: Mask  # already seen in an overlapping photo: listed, not counted
+    reviewed: Mask  # a person set or confirmed it, so no false rate applies
+
+    def __post_init__(self) -> None:
+        for name, column in self.columns().items():
+            if column.shape != (len(self), *_COLUMNS[name][1]):
+                raise ValueError(f"{name} has shape {column.shape} for {len(self)} cells")
+
+    @classmethod
+    def of(cls, count: int = 0, **columns: ArrayLike) -> Self:
+        """`count` cells with the given columns and defaults in the rest. `kind` and `label` may be names."""
+        blank = {name: np.full((count, *shape), fill, dtype) for name, (dtype, shape, fill) in _COLUMNS.items()}
+        return cls(**blank).updated(slice(None), **columns)
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        if not parts:
+            return cls.of()
+        return cls(**{name: np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS})
+
+    def __len__(self) -> int:
+        return len(self.field)
+
+    def columns(self) -> dict[str, NDArray[Any]]:
+        return {column.name: getattr(self, column.name) for column in fields(self)}
+
+    def where(self, rows: Mask | Rows) -> Self:
+        return type(self)(**{name: column[rows] for name, column in self.columns().items()})
+
+    def updated(self, rows: Mask | Rows | slice | list[int], **columns: ArrayLike) -> Self:
+        """A copy with new values in some rows. `kind` and `label` may be names."""
+        changed = {}
+        for name, values in columns.items():
+            changed[name] = getattr(self, name).copy()
+            changed[name][rows] = _encoded(name, np.asarray(values))
+        return replace(self, **changed)
+
+    def is_kind(self, kind: Kind) -> Mask:
+        return np.asarray(self.kind == KINDS.index(kind))
+
+    def has_label(self, *labels: str) -> Mask:
+        wanted = np.zeros(len(LABELS), bool)
+        wanted[[LABELS.index(label) for label in labels]] = True
+        return wanted[self.label]
+
+    def kind_names(self) -> list[Kind]:
+        return [KINDS[code] for code in self.kind.tolist()]
+
+    def label_names(self) -> list[str]:
+        return [LABELS[code] for code in self.label.tolist()]
+
+    def centers(self) -> Floats:
+        return np.asarray((self.box[:, :2] + self.box[:, 2:]) / 2, np.float32)
+
+
+def _encoded(column: str, values: NDArray[Any]) -> NDArray[Any]:
+    if values.dtype.kind != "U":
+        return values
+    names: tuple[str, ...] = KINDS if column == "kind" else LABELS
+    return np.array([names.index(name) for name in values.ravel().tolist()], np.uint8).reshape(values.shape)

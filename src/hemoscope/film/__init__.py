@@ -1,0 +1,1 @@
+"""From the pixels of a film to its cells."""

@@ -1,0 +1,1 @@
+"""Photos and slides as pixels."""

@@ -1,0 +1,1 @@
+"""ONNX files with their cards."""
