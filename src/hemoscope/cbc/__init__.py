@@ -1,0 +1,1 @@
+"""Blood counts: reading them, and screening them for anemia, leukemia and critical values."""

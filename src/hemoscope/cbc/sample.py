@@ -1,0 +1,51 @@
+"""One screened blood count."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from typing import Any, Literal, Self
+
+from hemoscope.core.findings import Finding, Level
+
+Screen = Literal["normal", "anemia", "leukemia", "combination"]
+SCREENS: tuple[Screen, ...] = ("normal", "anemia", "leukemia", "combination")
+Sex = Literal["male", "female"]
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A sample's values, in the units of `ANALYTES`, and what the screen makes of them."""
+
+    row: int = 1  # its place among the file's samples, from 1
+    id: str | None = None
+    values: Mapping[str, float] = field(default_factory=dict)  # a missing or impossible value has no entry
+    screen: Screen | None = None  # None where it cannot tell, with the cause in `problems`
+    probabilities: Mapping[str, float] | None = None
+    level: Level = "insufficient"
+    findings: tuple[Finding, ...] = ()
+    problems: tuple[str, ...] = ()  # what is wrong with the row's data
+    caveats: tuple[str, ...] = ()  # what was assumed or could not be assessed
+    contributions: Mapping[str, float] = field(default_factory=dict)  # each value's push on the log odds of leukemia
+    patient_id: str | None = None
+    age_years: float | None = None
+    sex: Sex | None = None
+    pregnant: bool | None = None
+    model: str = ""
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            **vars(self),
+            "values": dict(self.values),
+            "probabilities": self.probabilities and dict(self.probabilities),
+            "findings": [finding.to_dict() for finding in self.findings],
+            "problems": list(self.problems),
+            "caveats": list(self.caveats),
+            "contributions": dict(self.contributions),
+        }
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> Self:
+        known = {entry.name: stored[entry.name] for entry in fields(cls) if entry.name in stored}
+        known["findings"] = tuple(Finding(f["code"], f["level"], f["text"]) for f in stored.get("findings", ()))
+        known["problems"] = tuple(stored.get("problems", ()))
+        known["caveats"] = tuple(stored.get("caveats", ()))
+        return cls(**known)
