@@ -1,0 +1,1 @@
+"""The `hemoscope-lab` command."""

@@ -1,0 +1,33 @@
+"""The lab's commands. Each lives in its own module and imports torch only when it runs."""
+
+import sys
+
+import typer
+
+from hemoscope.core.errors import InputError
+from hemoscope_lab.cli.reproduce import papers_page, reproduce
+
+app = typer.Typer(
+    help="Train, measure and compare hemoscope's models.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command()(reproduce)
+app.command()(papers_page)
+
+
+def main() -> None:
+    try:
+        app()
+    except InputError as error:
+        print(f"hemoscope-lab: {error}", file=sys.stderr)
+        sys.exit(2)
+    except ModuleNotFoundError as error:
+        print(f"hemoscope-lab: {error}; install the lab with: pip install 'hemoscope[lab]'", file=sys.stderr)
+        sys.exit(2)
+
+
+if __name__ == "__main__":
+    main()

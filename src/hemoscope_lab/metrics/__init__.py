@@ -1,0 +1,1 @@
+"""Figures of merit, as plain values that go into JSON."""
