@@ -24,6 +24,7 @@ class Card:
     input: dict[str, Any] = field(default_factory=dict)
     labels: list[str] = field(default_factory=list)
     thresholds: dict[str, float] = field(default_factory=dict)
+    calibration: dict[str, float] = field(default_factory=dict)  # "temperature", and an offset for some labels
     false_rates: dict[str, float] = field(default_factory=dict)
     trained: dict[str, Any] = field(default_factory=dict)
     measured: list[dict[str, Any]] = field(default_factory=list)

@@ -1,0 +1,93 @@
+"""Finding the cells of a view, and the red-cell diameter that they show."""
+
+import cv2
+import numpy as np
+
+from hemoscope.core.arrays import Floats, Mask, Rows
+from hemoscope.core.cells import Cells
+from hemoscope.core.labels import KINDS
+from hemoscope.film.view import WORKING_RED_PX, View
+from hemoscope.images.picture import Picture, PixelBox
+from hemoscope.models.slots import Model, as_batch
+
+_STRIDE = 16  # the detector's coarsest
+_SAME_CELL_IOU = 0.55
+_SCALE_SLACK = 1.15  # the detector is as good within this factor of its scale
+_FEWEST_TO_MEASURE = 3
+
+
+def detect(detector: Model, view: View) -> Cells:
+    """The cells in the lit part of the view, with boxes in the picture's pixels."""
+    image, zoom = _detector_input(detector, view)
+    found = detector.run(image=as_batch(image[None]))
+    scores = found["scores"][0]
+    least = np.array([detector.card.thresholds[kind] for kind in KINDS], np.float32)
+    rows, kinds = np.nonzero(scores >= least)
+    boxes = found["boxes"][0][rows] / np.tile(zoom, 2) + view.box[:2] * 2
+    boxes = np.clip(boxes, view.box[:2] * 2, view.box[2:] * 2)
+    cells = Cells.of(len(rows), box=boxes, kind=kinds, detection=scores[rows, kinds])
+    cells = cells.where(view.is_lit(cells.centers()) & (box_sides(cells.box).min(axis=1) >= 1))
+    return cells.where(distinct_rows(cells))
+
+
+def detect_at_own_scale(
+    detector: Model, picture: Picture, red_px: float, box: PixelBox | None = None, outline: Floats | None = None
+) -> tuple[View, Cells, float]:
+    """Detect from a first guess at the red-cell diameter, again while the cells found disagree with it."""
+    for _ in range(3):
+        view = View.of(picture, red_px, box, outline)
+        cells = detect(detector, view)
+        reds = cells.where(cells.is_kind("red") & uncut(cells.box, view))
+        if len(reds) < _FEWEST_TO_MEASURE:
+            break
+        red_px = float(np.clip(np.median(diameters(reds.box)), view.red_px / 1.6, view.red_px * 1.6))
+        if 1 / _SCALE_SLACK < red_px / view.red_px < _SCALE_SLACK:
+            break
+    return view, cells, red_px
+
+
+def distinct_rows(cells: Cells) -> Rows:
+    """One row for each cell, the surest; a red and a white box in one place are one cell."""
+    corner_and_size = np.hstack([cells.box[:, :2], box_sides(cells.box)]).astype(float)
+    is_platelet = cells.is_kind("platelet").astype(np.int32)
+    # A missed white cell costs more than a false one, which the classifier can still send back.
+    rank = cells.detection + 0.3 * cells.is_kind("white")
+    kept = cv2.dnn.NMSBoxesBatched(corner_and_size.tolist(), rank.tolist(), is_platelet.tolist(), 0, _SAME_CELL_IOU)
+    return np.sort(np.array(kept, np.intp).ravel())
+
+
+def box_sides(boxes: Floats) -> Floats:
+    return boxes[:, 2:] - boxes[:, :2]
+
+
+def diameters(boxes: Floats) -> Floats:
+    return np.asarray(np.sqrt(box_sides(boxes).prod(axis=1)), np.float32)
+
+
+def uncut(boxes: Floats, view: View) -> Mask:
+    """Which boxes stand clear of the view's edge and of the eyepiece's."""
+    margin = 0.04 * view.red_px
+    clear = np.all((boxes[:, :2] - margin > view.box[:2]) & (boxes[:, 2:] + margin < view.box[2:]), axis=1)
+    if view.lit is not None:
+        for corner in ((0, 1), (2, 1), (0, 3), (2, 3)):
+            clear &= view.is_lit(boxes[:, corner])
+    return np.asarray(clear)
+
+
+def _detector_input(detector: Model, view: View) -> tuple[np.ndarray, Floats]:
+    """The padded image that the card asks for, and its pixels for each of the picture's."""
+    wanted = detector.card.input
+    image = view.raw if wanted.get("color") == "raw" else view.image
+    extent = np.subtract(view.box[2:], view.box[:2])
+    if "size_px" in wanted:
+        width, height = (max(1, round(side * wanted["size_px"] / extent.max())) for side in extent)
+        padding, fill = (wanted["size_px"] - width, wanted["size_px"] - height), 114
+        if wanted.get("color") == "raw":
+            image = view.picture.read((width, height), view.box)
+    else:
+        width, height = (max(1, round(side * wanted["red_px"] / WORKING_RED_PX)) for side in image.shape[1::-1])
+        padding, fill = (-width % _STRIDE, -height % _STRIDE), 255
+    if image.shape[:2] != (height, width):
+        image = np.asarray(cv2.resize(image, (width, height), interpolation=cv2.INTER_CUBIC), np.uint8)
+    padded = cv2.copyMakeBorder(image, 0, padding[1], 0, padding[0], cv2.BORDER_CONSTANT, value=(fill,) * 3)
+    return padded, np.asarray((width, height) / extent, np.float32)

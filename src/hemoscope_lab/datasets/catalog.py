@@ -1,0 +1,68 @@
+"""What a data folder holds: `cells/SET/SPLIT/LABEL/*`, and `fields/SET/images/*` with `cells.csv`."""
+
+import csv
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from hemoscope.core.arrays import Floats, Rgb
+from hemoscope.core.errors import InputError
+from hemoscope.images.sources import find_sources
+
+TEST_ONLY = frozenset({"bccd", "jtsc", "bcisc", "bbbc041"})  # stand for unseen labs: no image of theirs trains weights
+CELL_SET_RED_PX = 48  # the width of a red cell in `cells/`
+
+
+@dataclass(frozen=True)
+class CellImage:
+    path: Path
+    label: str
+    source: str
+
+
+@dataclass(frozen=True, eq=False)
+class MarkedField:
+    path: Path
+    boxes: Floats  # (n, 4); a point is a box without area
+    labels: tuple[str, ...]
+    source: str
+
+    def centers(self) -> Floats:
+        return np.asarray((self.boxes[:, :2] + self.boxes[:, 2:]) / 2, np.float32)
+
+
+def training_sets(data: Path, group: str) -> list[str]:
+    """The sets under `cells` or `fields` that may train a model."""
+    return sorted(path.name for path in (data / group).glob("*/") if path.name not in TEST_ONLY)
+
+
+def cell_images(data: Path, source: str, split: str) -> list[CellImage]:
+    files = sorted((data / "cells" / source / split).glob("*/[!.]*.*"))
+    return [CellImage(path, path.parent.name, source) for path in files]
+
+
+def marked_fields(data: Path, source: str, split: str) -> list[MarkedField]:
+    folder = data / "fields" / source
+    if not (folder / "cells.csv").is_file():
+        raise InputError(f"{folder}: no cells.csv")
+    marks = defaultdict(list)
+    with (folder / "cells.csv").open(newline="", encoding="utf-8-sig") as table:
+        for row in csv.DictReader(table):
+            if row["split"] == split:
+                marks[row["image"]].append(row)
+    return [
+        MarkedField(folder / "images" / image, _boxes(rows), tuple(row["label"] for row in rows), source)
+        for image, rows in sorted(marks.items())
+    ]
+
+
+def read_rgb(path: Path) -> Rgb:
+    picture = find_sources([path])[0].open()
+    return picture.read(picture.size_px)
+
+
+def _boxes(rows: list[dict[str, str]]) -> Floats:
+    columns = ("x0", "y0", "x1", "y1") if "x0" in rows[0] else ("x", "y", "x", "y")
+    return np.array([[float(row[column]) for column in columns] for row in rows], np.float32)
