@@ -1,0 +1,1 @@
+"""The `hemoscope` command: one module for each subcommand."""

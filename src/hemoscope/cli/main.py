@@ -1,0 +1,48 @@
+"""The command's entry point. Subcommands import what is heavy only when they run."""
+
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from hemoscope.core.errors import InputError
+
+USAGE_ERROR = 2
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print(f"hemoscope {version('hemoscope')}")
+        raise typer.Exit
+
+
+@app.callback()
+def hemoscope(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Screening reports from blood-film photos and blood counts."""
+
+
+def run(arguments: Sequence[str]) -> int:
+    """Run a command line and give its exit status. A wrong call or an unreadable input is one line on stderr."""
+    try:
+        return app(list(arguments), prog_name="hemoscope", standalone_mode=False) or 0
+    except typer.TyperException as error:
+        problem = f"{error.format_message()} See 'hemoscope --help'."
+    except InputError as error:
+        problem = str(error)
+    except OSError as error:
+        problem = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    print("hemoscope:", *problem.splitlines(), file=sys.stderr)
+    return USAGE_ERROR
+
+
+def main() -> None:
+    sys.exit(run(sys.argv[1:]))

@@ -1,0 +1,1 @@
+"""Ways out: the terminal, HTML, PDF, CSV, FHIR and HL7."""

@@ -1,0 +1,1 @@
+"""From what was seen on a film to counts, findings and one level."""
