@@ -1,0 +1,71 @@
+"""Counts, findings and one level from what was seen on a film."""
+
+import math
+
+from hemoscope.cbc.sample import Sample
+from hemoscope.core.errors import InputError
+from hemoscope.core.film import Film
+from hemoscope.core.findings import Finding
+from hemoscope.screening.differential import count_white_cells
+from hemoscope.screening.film_findings import coverage, failed_audits, unusual_cells
+from hemoscope.screening.limits import DEFAULT_LIMITS, Limits
+from hemoscope.screening.patient import Patient
+from hemoscope.screening.platelets import count_platelets
+from hemoscope.screening.red_cells import count_red_cells
+from hemoscope.screening.red_findings import parasite_finding, platelet_findings, shape_findings
+from hemoscope.screening.result import FilmResult
+from hemoscope.screening.white_findings import WhiteFindings
+
+
+def assess(
+    film: Film,
+    *,
+    k: float = 3.0,
+    cbc: Sample | None = None,
+    patient: Patient | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+) -> FilmResult:
+    """A pure function of the cells, so that a reviewer's correction reruns only this."""
+    check_k(k)
+    patient = patient or Patient()
+    # CBC: patient = patient.completed_by(patient_of(cbc))
+    counts = FilmResult(
+        film,
+        float(k),
+        limits,
+        patient,
+        differential=count_white_cells(film.cells, patient, limits),
+        red_cells=None if film.single_cells else count_red_cells(film, limits),
+        platelets=None if film.single_cells else count_platelets(film, limits),
+    )
+    result = counts.with_findings(_findings(counts))
+    # CBC: return join_cbc(result, cbc)
+    return result
+
+
+def check_k(k: float) -> None:
+    if not (math.isfinite(k) and k >= 0):
+        raise InputError(f"k: {k:g} is not a number of standard deviations from 0 up")
+
+
+def _findings(counts: FilmResult) -> list[Finding]:
+    """Most telling first: findings that point to one disease, by the strength of their evidence, then the rest."""
+    white, red = WhiteFindings(counts), counts.red_cells
+    grave = list(white.grave())
+    platelets = list(platelet_findings(counts, counts.platelets)) if counts.platelets else []
+    shapes: dict[str, Finding] = {}
+    if red:
+        grave += parasite_finding(counts, red)
+        shapes = shape_findings(counts, red, any(finding.code == "low_platelets" for finding in platelets))
+        grave += [
+            (red.shapes[label].strength, shapes.pop(label)) for label in ("sickle", "schistocyte") if label in shapes
+        ]
+    return [
+        *(finding for _, finding in sorted(grave, key=lambda pair: -pair[0])),
+        *white.others(),
+        *shapes.values(),
+        *platelets,
+        *unusual_cells(counts),
+        *failed_audits(counts),
+        *coverage(counts),
+    ]

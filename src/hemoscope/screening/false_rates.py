@@ -1,0 +1,87 @@
+"""Whether a count is more than a model's own errors explain.
+
+Errors cluster by slide: one stain or focus misleads a model many times over. So the number of false cells on a
+normal film is taken as beta-binomial, whose tail is far longer than the binomial's.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from hemoscope.core.arrays import Mask
+from hemoscope.core.film import Film
+from hemoscope.core.labels import LABELS_OF_KIND
+from hemoscope.screening.limits import Limits
+
+MEASURED_AT_K = 3.0
+# For a model whose card does not say. Other labels take the rate of their kind.
+_CAUTIOUS_RATES = {"infected": 0.005, "white_anomaly": 0.05, "red_anomaly": 0.05, "shortcut": 0.05}
+_CAUTIOUS_WHITE_RATE, _CAUTIOUS_RED_RATE = 0.01, 0.005
+# A measured zero only means that too few cells were measured.
+_LOWEST_WHITE_RATE, _LOWEST_RED_RATE = 0.002, 0.0002
+_HIGHEST_RATE = 0.9
+_SMALLEST_CHANCE = 1e-12
+
+
+def false_rate(film: Film, key: str) -> float:
+    """How often a normal cell wrongly gets this label or flag."""
+    if key == "infected_confident" and key not in film.false_rates:
+        return false_rate(film, "infected") / 10
+    is_white = key in LABELS_OF_KIND["white"] or key in ("white_anomaly", "shortcut")
+    cautious = _CAUTIOUS_RATES.get(key, _CAUTIOUS_WHITE_RATE if is_white else _CAUTIOUS_RED_RATE)
+    lowest = _LOWEST_WHITE_RATE if is_white else _LOWEST_RED_RATE
+    return min(max(film.false_rates.get(key, cautious), lowest), _HIGHEST_RATE)
+
+
+def anomaly_rate(film: Film, key: str, k: float) -> float:
+    """The false rate at another k. Scores have an exponential tail, never lighter than the normal one."""
+    scaled = false_rate(film, key) * math.exp(min(MEASURED_AT_K - k, 10))
+    return min(max(scaled, math.erfc(k / math.sqrt(2)) / 2, _LOWEST_RED_RATE), _HIGHEST_RATE)
+
+
+def chance_of_at_least(count: int, total: int, rate: float, spread: float) -> float:
+    """The beta-binomial chance of `count` or more, where each slide's rate varies by `spread` times its mean."""
+    if count <= 0:
+        return 1.0
+    alpha = 1 / spread**2
+    beta = alpha * (1 - rate) / rate
+    log_none = math.lgamma(beta + total) - math.lgamma(beta) + math.lgamma(alpha + beta)
+    log_none -= math.lgamma(alpha + beta + total)
+    below = np.arange(count - 1)
+    steps = np.log((total - below) * (alpha + below) / ((below + 1) * (beta + total - below - 1)))
+    fewer = math.exp(log_none) + np.exp(log_none + np.cumsum(steps)).sum()
+    return max(1 - float(fewer), _SMALLEST_CHANCE)
+
+
+@dataclass(frozen=True)
+class Excess:
+    """Some cells among others, and how well errors alone explain them."""
+
+    count: int
+    total: int
+    confirmed: int  # by a person
+    chance: float  # that a normal film gives as many of the unconfirmed ones
+
+    def beyond(self, chance: float, fewest: float = 1) -> bool:
+        """Whether these cells are real: confirmed, or at least `fewest` and unlikely to be all errors."""
+        return self.confirmed > 0 or (self.count >= fewest and self.chance < chance)
+
+    @property
+    def is_most(self) -> bool:
+        """Even a single cell speaks when it is all there is."""
+        return 2 * self.count > self.total
+
+    @property
+    def strength(self) -> float:
+        return -math.log(self.chance) + (100 if self.confirmed else 0)
+
+
+def weigh(film: Film, chosen: Mask, among: Mask, rate: float, limits: Limits) -> Excess:
+    reviewed = film.cells.reviewed
+    count, total = int(np.count_nonzero(chosen)), int(np.count_nonzero(among))
+    confirmed = int(np.count_nonzero(chosen & reviewed))
+    open_to_error = total - int(np.count_nonzero(among & reviewed))
+    return Excess(
+        count, total, confirmed, chance_of_at_least(count - confirmed, open_to_error, rate, limits.error_spread)
+    )

@@ -1,0 +1,79 @@
+"""Findings about the film as a whole: unfamiliar cells, failed audits, and how much was seen."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hemoscope.core.findings import Finding
+from hemoscope.screening.differential import counted_once
+from hemoscope.screening.false_rates import Excess, anomaly_rate, false_rate, weigh
+from hemoscope.screening.limits import Limits
+from hemoscope.screening.names import counted
+from hemoscope.screening.ordering import doubtful_first, highest_first
+from hemoscope.screening.result import FilmResult
+
+
+def _is_telling(excess: Excess, limits: Limits) -> bool:
+    return excess.is_most or excess.beyond(limits.review_chance, limits.fewest_cells)
+
+
+def unusual_cells(result: FilmResult) -> Iterator[Finding]:
+    """Cells beyond k. Those that a person has already judged are left out."""
+    film, cells = result.film, result.film.cells
+    telling: list[tuple[str, list[int]]] = []
+    ordinary: list[tuple[str, list[int]]] = []
+    for kind in ("white", "red"):
+        scored = counted_once(cells, kind) & np.isfinite(cells.anomaly) & ~cells.reviewed
+        flagged = scored & result.flagged
+        excess = weigh(film, flagged, scored, anomaly_rate(film, f"{kind}_anomaly", result.k), result.limits)
+        if excess.count:
+            seen = f"{excess.count:,} of {counted(excess.total, f'{kind} cell')}"
+            rows = highest_first(cells.anomaly, flagged).tolist()
+            (telling if _is_telling(excess, result.limits) else ordinary).append((seen, rows))
+    if parts := telling or ordinary:
+        text = (
+            f"Unlike normal cells (beyond {result.k:g} standard deviations): {' and '.join(seen for seen, _ in parts)}."
+            f" That is {'more' if telling else 'no more'} than a normal film gives."
+        )
+        behind = tuple(row for _, rows in parts for row in rows)
+        yield Finding("unusual_cells", "review" if telling else "none", text, behind)
+
+
+def failed_audits(result: FilmResult) -> Iterator[Finding]:
+    cells = result.film.cells
+    audited = counted_once(cells, "white") & ~cells.reviewed
+    failed = audited & cells.shortcut
+    excess = weigh(result.film, failed, audited, false_rate(result.film, "shortcut"), result.limits)
+    if excess.count:
+        text = (
+            f"For {excess.count:,} of {counted(excess.total, 'white cell')} the label rests on the surroundings"
+            " rather than the cell: check it."
+        )
+        rows = tuple(doubtful_first(cells, failed).tolist())
+        yield Finding("shortcut", "review" if _is_telling(excess, result.limits) else "none", text, rows)
+
+
+def coverage(result: FilmResult) -> Iterator[Finding]:
+    """Whether enough was seen, and what was left out."""
+    film, limits, red = result.film, result.limits, result.red_cells
+    short = []
+    if result.too_few_white:
+        short.append(f"{result.differential.total} of the {limits.white_cells:,.0f} white cells")
+    if red and result.too_few_red:
+        short.append(f"{red.counted} of the {limits.red_cells:,.0f} red cells")
+    elif red and result.too_few_graded:
+        short.append(f"{red.graded} of the {limits.red_cells_for_shapes:,.0f} whole, separate red cells")
+    if short:
+        advice = "Add more cells." if film.single_cells else "Add photos of the monolayer."
+        yield Finding("too_few_cells", "insufficient", f"Only {' and '.join(short)} needed were seen. {advice}")
+
+    if refused := sum(not field.usable for field in film.fields):
+        yield Finding("refused", "none", f"{refused:,} of {counted(len(film.fields), 'image')} could not be used.")
+    if repeats := int(np.count_nonzero(film.cells.repeat)):
+        yield Finding("repeats", "none", f"Seen in more than one image and counted once: {counted(repeats, 'cell')}.")
+    if red and any(field.usable and field.scale_assumed for field in film.fields):
+        text = (
+            "The scale is assumed from the red cells, so sizes are relative to this film's own:"
+            " cells that are all small or all large look normal."
+        )
+        yield Finding("scale_assumed", "none", text)

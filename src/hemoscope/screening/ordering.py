@@ -1,0 +1,22 @@
+"""The order in which cells are shown."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hemoscope.core.arrays import Mask, Rows
+from hemoscope.core.cells import Cells
+
+
+def highest_first(score: NDArray[np.floating], chosen: Mask) -> Rows:
+    rows = np.flatnonzero(chosen)
+    return rows[np.argsort(-score[rows], kind="stable")]
+
+
+def surest_first(cells: Cells, chosen: Mask) -> Rows:
+    """For a finding: confirmed cells, then confident ones, then the doubtful."""
+    return highest_first(cells.confidence + 2 * cells.reviewed - cells.doubtful, chosen)
+
+
+def doubtful_first(cells: Cells, chosen: Mask) -> Rows:
+    """For a gallery: the cells most likely to need a new label come first."""
+    return highest_first(cells.doubtful - cells.confidence - 2 * cells.reviewed, chosen)

@@ -1,0 +1,59 @@
+"""Platelets, counted against the red cells."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from hemoscope.core.film import Film
+from hemoscope.core.intervals import exact_interval
+from hemoscope.screening.differential import counted_once, label_counts
+from hemoscope.screening.false_rates import false_rate, weigh
+from hemoscope.screening.limits import Limits
+from hemoscope.screening.names import rounded
+
+
+@dataclass(frozen=True)
+class Platelets:
+    count: int  # giant ones included, clumps not
+    giant: int
+    clumps: int
+    red_cells: int
+    void: str | None  # why there is no rate
+
+    @property
+    def per_1000(self) -> float | None:
+        return None if self.void else 1000 * self.count / self.red_cells
+
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """The exact 95% interval of `per_1000`, from the platelets' share of both kinds of cell."""
+        if self.void:
+            return None
+        low, high = exact_interval(self.count, self.count + self.red_cells)
+        return 1000 * low / (1 - low), 1000 * high / (1 - high)
+
+    def to_dict(self) -> dict[str, Any]:
+        rate, interval = self.per_1000, self.interval
+        return {
+            "count": self.count,
+            "giant": self.giant,
+            "clumps": self.clumps,
+            "per_1000_red": None if rate is None else rounded(rate),
+            "interval": interval and [rounded(bound) for bound in interval],
+            "reason": self.void,
+        }
+
+
+def count_platelets(film: Film, limits: Limits) -> Platelets:
+    cells = film.cells
+    found = counted_once(cells, "platelet")
+    counts = label_counts(cells, found)
+    red_cells = int(np.count_nonzero(counted_once(cells, "red")))
+    clumps = weigh(film, found & cells.has_label("platelet_clump"), found, false_rate(film, "platelet_clump"), limits)
+    void = None
+    if clumps.beyond(limits.suspect_chance):
+        void = "platelets are clumped"
+    elif red_cells < limits.red_cells:
+        void = f"fewer than {limits.red_cells:,.0f} red cells were counted"
+    return Platelets(clumps.total - clumps.count, counts["giant_platelet"], clumps.count, red_cells, void)

@@ -1,0 +1,92 @@
+"""Findings about red cells, their parasites and platelets."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hemoscope.core.findings import Finding, Level
+from hemoscope.screening.differential import counted_once
+from hemoscope.screening.false_rates import false_rate, weigh
+from hemoscope.screening.names import counted, number_text, plural_name, range_text
+from hemoscope.screening.ordering import highest_first, surest_first
+from hemoscope.screening.platelets import Platelets
+from hemoscope.screening.red_cells import RedCells
+from hemoscope.screening.result import FilmResult
+
+
+def parasite_finding(result: FilmResult, red: RedCells) -> Iterator[tuple[float, Finding]]:
+    """With the strength of its evidence."""
+    film, cells, limits, share = result.film, result.film.cells, result.limits, red.infected
+    if not share.count:
+        return
+    infected = red.is_searched & cells.infected
+    excess = weigh(film, infected, red.is_searched, false_rate(film, "infected"), limits)
+    sure = infected & (cells.parasite >= limits.confident_parasite)
+    confident = weigh(film, sure, red.is_searched, false_rate(film, "infected_confident"), limits)
+
+    text = f"{share.count:,} of {counted(share.total, 'red cell')} {'looks' if share.count == 1 else 'look'} infected"
+    level: Level
+    if excess.beyond(limits.urgent_chance, limits.fewest_cells):
+        level, verdict = "urgent", "Confirmed on review." if excess.confirmed else "That is more than errors explain."
+    elif excess.beyond(limits.suspect_chance) or confident.beyond(limits.suspect_chance):
+        level, verdict = "review", "Errors could explain this many, but seldom cells like these: check each one."
+    else:
+        level, verdict = "none", "Classifier errors explain this many."
+    if level == "none":
+        text += f". {verdict}"
+    elif red.parasitemia:
+        text += f" with malaria parasites (parasitemia {share.text}). {verdict}"
+    else:
+        text += f" with malaria parasites. {verdict} Parasitemia needs {limits.red_cells:,.0f} red cells."
+    rows = highest_first(np.nan_to_num(cells.parasite) + cells.reviewed, infected)
+    yield max(excess.strength, confident.strength), Finding("parasites", level, text, tuple(rows.tolist()))
+
+
+def shape_findings(result: FilmResult, red: RedCells, low_platelets: bool) -> dict[str, Finding]:
+    """Shapes at grade 2+ or more: sickle cells and schistocytes, then the highest grades."""
+    limits, cells = result.limits, result.film.cells
+    graded = [label for label in limits.grades if label in red.shapes and red.shapes[label].grade >= 2]
+    findings = {}
+    for label in sorted(
+        graded, key=lambda label: 0 if label in ("sickle", "schistocyte") else 4 - red.shapes[label].grade
+    ):
+        shape, share = red.shapes[label], red.shapes[label].share
+        level: Level = "review"
+        text = (
+            f"{plural_name(label).capitalize()} {shape.grade}+:"
+            f" {share.count:,} of {counted(share.total, 'whole red cell')} ({share.text})."
+        )
+        if label == "schistocyte" and low_platelets:
+            level = "urgent"
+            text += " With few platelets, a thrombotic microangiopathy has to be excluded."
+        if label == "schistocyte" and share.total < limits.red_cells_for_schistocytes:
+            text += f" Count {limits.red_cells_for_schistocytes:,.0f} red cells."
+        if label in ("macrocyte", "microcyte") and red.sizes and red.sizes.unit == "median":
+            text += " Size is relative to this film's own red cells."
+        rows = surest_first(cells, red.is_graded & cells.has_label(label))
+        findings[label] = Finding(label, level, text, tuple(rows.tolist()))
+    return findings
+
+
+def platelet_findings(result: FilmResult, platelets: Platelets) -> Iterator[Finding]:
+    cells, limits = result.film.cells, result.limits
+    found = counted_once(cells, "platelet")
+
+    def rows(*labels: str) -> tuple[int, ...]:
+        return tuple(surest_first(cells, found & cells.has_label(*labels)).tolist())
+
+    if platelets.per_1000 is not None and platelets.interval:
+        low, high = platelets.interval
+        rate = f"{number_text(platelets.per_1000)} per 1,000 red cells (95% interval {range_text(low, high)})."
+        if high < limits.low_platelets_per_1000:
+            yield Finding("low_platelets", "review", f"Very few platelets: {rate}", rows("platelet", "giant_platelet"))
+        elif low > limits.high_platelets_per_1000:
+            yield Finding(
+                "high_platelets", "review", f"Very many platelets: {rate}", rows("platelet", "giant_platelet")
+            )
+    if platelets.clumps:
+        text = f"{counted(platelets.clumps, 'possible platelet clump')}. Clumps make any platelet count read low."
+        yield Finding("platelet_clump", "none", text, rows("platelet_clump"))
+    if platelets.giant:
+        text = f"{platelets.giant:,} of {counted(platelets.count, 'platelet')} as large as a red cell or nearly so."
+        yield Finding("giant_platelet", "none", f"Giant platelets: {text}", rows("giant_platelet"))

@@ -1,0 +1,36 @@
+"""The differential's reference ranges by age, derived from NHANES by `hemoscope_lab.reference_ranges`."""
+
+import json
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+Range = tuple[float, float]
+
+TABLE = Path(__file__).with_name("reference_ranges.json")
+RANGED_TYPES = {
+    "neutrophil": ("segmented_neutrophil", "band_neutrophil"),
+    "lymphocyte": ("lymphocyte", "reactive_lymphocyte", "abnormal_lymphocyte"),
+    "monocyte": ("monocyte",),
+    "eosinophil": ("eosinophil",),
+    "basophil": ("basophil",),
+}
+_ADULT_YEARS = 40
+
+
+@cache
+def _bands() -> list[dict[str, Any]]:
+    return json.loads(TABLE.read_bytes())["bands"]
+
+
+def reference_ranges(age_years: float | None) -> tuple[str, dict[str, Range]]:
+    """Whose ranges they are, in words, and each type's range in percent."""
+    age = _ADULT_YEARS if age_years is None else age_years
+    youngest, *older = _bands()
+    band = next((band for band in reversed(older) if age >= band["from_years"]), youngest)
+    name = band["name"]
+    if age_years is None:
+        name += ", since no age was given"
+    elif age < youngest["from_years"]:
+        name += ", the youngest surveyed; an infant's differ"
+    return name, {kind: (low, high) for kind, (low, high) in band["percent"].items()}

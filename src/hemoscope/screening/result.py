@@ -1,0 +1,81 @@
+"""A film with its counts, findings and level."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Protocol, Self
+
+import numpy as np
+
+from hemoscope.core.arrays import Mask
+from hemoscope.core.film import Film
+from hemoscope.core.findings import LEVELS, Finding, Level, most_pressing
+from hemoscope.screening.differential import Differential
+from hemoscope.screening.limits import Limits
+from hemoscope.screening.patient import Patient
+from hemoscope.screening.platelets import Platelets
+from hemoscope.screening.red_cells import RedCells
+
+
+class CbcPart(Protocol):
+    """What a blood count adds to a film's result."""
+
+    @property
+    def absolute(self) -> Mapping[str, float]:
+        """Each white-cell label's count in 10⁹/L; empty without a WBC."""
+
+    def to_dict(self) -> dict[str, Any]: ...
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FilmResult:
+    film: Film
+    k: float
+    limits: Limits
+    patient: Patient
+    differential: Differential
+    red_cells: RedCells | None  # None for single-cell images, as are platelets
+    platelets: Platelets | None
+    findings: tuple[Finding, ...] = ()  # most telling first
+    notes: tuple[Finding, ...] = ()  # remarks that ask for nothing
+    cbc: CbcPart | None = None
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.level}: {', '.join(f.code for f in self.findings) or 'no findings'}>"
+
+    @property
+    def too_few_white(self) -> bool:
+        return self.differential.total < self.limits.white_cells
+
+    @property
+    def too_few_red(self) -> bool:
+        return self.red_cells is not None and self.red_cells.counted < self.limits.red_cells
+
+    @property
+    def too_few_graded(self) -> bool:
+        return self.red_cells is not None and self.red_cells.graded < self.limits.red_cells_for_shapes
+
+    @property
+    def level(self) -> Level:
+        # Not left to a finding alone, since a reviewer may dismiss any finding.
+        too_few = self.too_few_white or self.too_few_red or self.too_few_graded
+        return most_pressing(["insufficient" if too_few else "none", *(finding.level for finding in self.findings)])
+
+    @cached_property
+    def flagged(self) -> Mask:
+        return np.asarray(self.film.cells.anomaly.astype(float).round(2) > self.k)  # as rounded in the outputs
+
+    def with_findings(self, findings: Iterable[Finding]) -> Self:
+        """A copy with these findings, most pressing first and otherwise in order. Level "none" adds to the notes."""
+        ordered = sorted(findings, key=lambda finding: LEVELS.index(finding.level))
+        return replace(
+            self,
+            findings=tuple(finding for finding in ordered if finding.level != "none"),
+            notes=(*self.notes, *(finding for finding in ordered if finding.level == "none")),
+        )
+
+    def to_dict(self, *, cells: bool = True) -> dict[str, Any]:
+        """The `film --json` document, or `cells --json` for single-cell images."""
+        from hemoscope.screening.document import result_document
+
+        return result_document(self, cells=cells)

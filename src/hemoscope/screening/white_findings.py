@@ -1,0 +1,170 @@
+"""Findings about the white cells."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from hemoscope.core.arrays import Mask
+from hemoscope.core.findings import Finding, Level
+from hemoscope.core.labels import IMMATURE_GRANULOCYTES, REVIEWER_WHITE_LABELS, UNIDENTIFIED
+from hemoscope.screening.differential import counted_once
+from hemoscope.screening.false_rates import Excess, false_rate, weigh
+from hemoscope.screening.names import counted, number_text, plural_name, range_text
+from hemoscope.screening.ordering import doubtful_first, surest_first
+from hemoscope.screening.reference import RANGED_TYPES
+from hemoscope.screening.result import FilmResult
+from hemoscope.screening.share import Share
+
+_BLAST_LINES_PCT = (20, 10)  # at which acute leukemia, and myeloid disease with increased blasts, are defined
+_TOO_MANY = {
+    "neutrophil": "neutrophilia",
+    "lymphocyte": "lymphocytosis",
+    "monocyte": "monocytosis",
+    "eosinophil": "eosinophilia",
+    "basophil": "basophilia",
+}
+_TOO_FEW = {"neutrophil": "neutropenia", "lymphocyte": "lymphopenia"}
+
+
+class WhiteFindings:
+    def __init__(self, result: FilmResult) -> None:
+        self._film, self._cells, self._limits = result.film, result.film.cells, result.limits
+        self._differential = result.differential
+        self._white = counted_once(self._cells, "white")
+
+    def grave(self) -> Iterator[tuple[float, Finding]]:
+        """Blasts and promyelocytes, each with the strength of its evidence."""
+        blasts, promyelocytes = self._weigh("blast"), self._weigh("promyelocyte")
+        if promyelocytes.count:
+            finding = self._promyelocytes(promyelocytes)
+            # It must be acted on within hours, so it goes ahead of the blasts that come with it.
+            yield max(promyelocytes.strength, blasts.strength if finding.level == "urgent" else 0), finding
+        if blasts.count:
+            yield blasts.strength, self._blasts(blasts)
+
+    def others(self) -> Iterator[Finding]:
+        yield from self._immature()
+        yield from self._named_by_reviewer()
+        yield from self._outside_ranges()
+        yield from self._unreadable()
+
+    def _blasts(self, excess: Excess) -> Finding:
+        limits, share = self._limits, self._differential.together("blast")
+        text = self._seen(share, "a blast", "blasts")
+        level = self._suspect_level("blast", excess)
+        if excess.beyond(limits.urgent_chance, limits.fewest_cells):
+            level = "urgent"
+            text += " Confirmed on review." if excess.confirmed else " That is more than classifier errors explain."
+        elif level == "none":
+            text += " None is confident, and classifier errors explain this many."
+        if level != "none" and share.total >= limits.white_cells_for_ranges:
+            text += _blast_lines(share)
+            if share.total < limits.white_cells_with_blasts:
+                text += f" Count {limits.white_cells_with_blasts:.0f} cells."
+        return self._finding("blast", level, text, "blast")
+
+    def _promyelocytes(self, excess: Excess) -> Finding:
+        limits, share = self._limits, self._differential.together("promyelocyte")
+        text = self._seen(share, "a promyelocyte", "promyelocytes")
+        level = self._suspect_level("promyelocyte", excess)
+        abnormal = self._differential.together("blast", *IMMATURE_GRANULOCYTES).count
+        is_prominent = (
+            share.count >= limits.fewest_cells and 100 * share.count >= limits.promyelocyte_share_pct * abnormal
+        )
+        if is_prominent and (excess.chance < limits.urgent_chance or excess.confirmed >= limits.fewest_cells):
+            level = "urgent"
+            text += (
+                f" They are {share.count} of the {abnormal} immature cells:"
+                " acute promyelocytic leukemia has to be excluded within hours."
+            )
+        elif level == "none":
+            text += " None is confident, and classifier errors explain this many."
+        return self._finding("promyelocyte", level, text, "promyelocyte")
+
+    def _suspect_level(self, label: str, excess: Excess) -> Level:
+        any_confident = (self._labeled(label) & ~self._cells.doubtful).any()
+        return "review" if any_confident or excess.is_most or excess.beyond(self._limits.suspect_chance) else "none"
+
+    def _immature(self) -> Iterator[Finding]:
+        labels = ("myelocyte", "metamyelocyte")
+        if self._is_real(self._weigh(*labels)):
+            text = self._seen(
+                self._differential.together(*labels), "a myelocyte or metamyelocyte", "myelocytes or metamyelocytes"
+            )
+            yield self._finding("immature_granulocytes", "review", text, *labels)
+        if self._is_real(excess := self._weigh("erythroblast")):
+            text = f"{self._apart(excess.count, 'erythroblast')}, counted apart from the differential."
+            yield self._finding("erythroblast", "review", text, "erythroblast")
+
+    def _named_by_reviewer(self) -> Iterator[Finding]:
+        for label in REVIEWER_WHITE_LABELS:
+            if (share := self._differential.together(label)).count:
+                text = f"{plural_name(label).capitalize()}: {share.count} of {counted(share.total, 'white cell')}."
+                yield self._finding(label, "review", text, label)
+
+    def _outside_ranges(self) -> Iterator[Finding]:
+        differential = self._differential
+        if differential.total < self._limits.white_cells_for_ranges:
+            return
+        for kind, labels in RANGED_TYPES.items():
+            share, (low, high) = differential.together(*labels), differential.reference[kind]
+            unconfirmed = np.count_nonzero(self._labeled(*labels) & ~self._cells.reviewed)
+            allowance = 100 * false_rate(self._film, labels[0]) if unconfirmed else 0
+            if share.interval[0] > high + allowance:
+                name, side = _TOO_MANY[kind], "above"
+            # Any unidentified cell might be one of the missing.
+            elif kind in _TOO_FEW and differential.together(*labels, UNIDENTIFIED).interval[1] < low:
+                name, side = _TOO_FEW[kind], "below"
+            else:
+                continue
+            text = (
+                f"Relative {name}: {share.count:,} of {share.total:,} white cells ({share.text}),"
+                f" {side} the reference range of {range_text(low, high)}%."
+            )
+            yield self._finding(labels[0], "review", text, *labels)
+
+    def _unreadable(self) -> Iterator[Finding]:
+        limits, smudges = self._limits, self._weigh("smudge")
+        if self._is_real(smudges) and 100 * smudges.count >= limits.smudges_per_100 * self._differential.total:
+            text = f"{self._apart(smudges.count, 'smudge cell')}."
+            if smudges.count >= limits.fewest_cells:
+                text += " Fragile lymphocytes, as in chronic lymphocytic leukemia, or an old sample can cause this."
+            yield self._finding("smudge", "review", text, "smudge")
+        share = self._differential.together(UNIDENTIFIED)
+        if share.percent > limits.unidentified_pct and (share.count >= limits.fewest_cells or share.percent > 50):
+            text = f"{share.count:,} of {counted(share.total, 'white cell')} could not be identified."
+            rows = doubtful_first(self._cells, self._labeled(UNIDENTIFIED))
+            yield Finding(UNIDENTIFIED, "review", text, tuple(rows.tolist()))
+
+    def _labeled(self, *labels: str) -> Mask:
+        return self._white & self._cells.has_label(*labels)
+
+    def _weigh(self, *labels: str) -> Excess:
+        rate = min(sum(false_rate(self._film, label) for label in labels), 0.9)
+        return weigh(self._film, self._labeled(*labels), self._white, rate, self._limits)
+
+    def _is_real(self, excess: Excess) -> bool:
+        return excess.is_most or excess.beyond(self._limits.review_chance)
+
+    def _seen(self, share: Share, one: str, several: str) -> str:
+        if share.total == 1:
+            return f"The one white cell looks like {one}."
+        likeness = f"looks like {one}" if share.count == 1 else f"look like {several}"
+        return f"{share.count:,} of {share.total:,} white cells {likeness} ({share.text})."
+
+    def _apart(self, count: int, noun: str) -> str:
+        if self._differential.total < self._limits.white_cells_for_ranges:
+            return f"{counted(count, noun)} beside {counted(self._differential.total, 'white cell')}"
+        return f"{counted(count, noun)} ({number_text(self._differential.per_100(count) or 0)} per 100 white cells)"
+
+    def _finding(self, code: str, level: Level, text: str, *labels: str) -> Finding:
+        return Finding(code, level, text, tuple(surest_first(self._cells, self._labeled(*labels)).tolist()))
+
+
+def _blast_lines(share: Share) -> str:
+    low, high = share.interval
+    included = [f"{line}%" for line in reversed(_BLAST_LINES_PCT) if low <= line <= high]
+    passed = next((line for line in _BLAST_LINES_PCT if low > line), None)
+    parts = [f"lies above {passed}%"] if passed else []
+    parts += [f"includes {' and '.join(included)}"] if included else []
+    return f" The interval {' and '.join(parts)}." if parts else ""
