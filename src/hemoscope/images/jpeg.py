@@ -11,7 +11,7 @@ from hemoscope.core.arrays import Rgb
 from hemoscope.images.array import PyramidPicture
 from hemoscope.images.failures import reading
 from hemoscope.images.pillow import orientation_of, pillow_pixels
-from hemoscope.images.pixels import as_rgb, check_size, swaps_sides, upright
+from hemoscope.images.pixels import Reserve, as_rgb, check_size, swaps_sides, upright
 
 _FIRST_DECODE_PIXELS = 5_000_000  # enough for most reads; decoding again costs more than halving does
 _REDUCED = (0, cv2.IMREAD_REDUCED_GRAYSCALE_2, cv2.IMREAD_REDUCED_GRAYSCALE_4, cv2.IMREAD_REDUCED_GRAYSCALE_8)
@@ -19,7 +19,7 @@ _FRAME_MARKERS = (0xC0, 0xC1, 0xC2, 0xC3)
 
 
 class JpegPicture(PyramidPicture):
-    def __init__(self, data: bytes, name: str) -> None:
+    def __init__(self, data: bytes, name: str, reserve: Reserve | None = None) -> None:
         self._data = data
         depth_at = _depth_offset(data)
         self._deep = depth_at is not None and data[depth_at] > 8
@@ -27,7 +27,7 @@ class JpegPicture(PyramidPicture):
             data = data[:depth_at] + b"\x08" + data[depth_at + 1 :]
         header = JpegImageFile(io.BytesIO(data))
         width, height = header.size
-        check_size(width, height)
+        check_size(width, height, reserve)
         self._cmyk = header.mode == "CMYK"
         self._orientation = orientation_of(header)
         super().__init__(name, (height, width) if swaps_sides(self._orientation) else (width, height))

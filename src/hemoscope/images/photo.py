@@ -8,54 +8,54 @@ from hemoscope.images.failures import reading
 from hemoscope.images.jpeg import JpegPicture
 from hemoscope.images.picture import Picture
 from hemoscope.images.pillow import orientation_of, pillow_rgb
-from hemoscope.images.pixels import as_rgb, check_size, upright
+from hemoscope.images.pixels import Reserve, as_rgb, check_size, upright
 
 MAX_FILE_BYTES = 2**30  # for the formats whose decoders take the whole file at once
 TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _PNG_DEPTH_AT = 24
 
 
-def open_photo(path: Path, name: str | None = None) -> Picture:
+def open_photo(path: Path, name: str | None = None, reserve: Reserve | None = None) -> Picture:
     name = name or str(path)
     with reading(name):
         with path.open("rb") as file:
             head = file.read(32)
         if head.startswith(b"\xff\xd8"):
-            return JpegPicture(_contents(path), name)
-        return ArrayPicture(_decode(path, head), name)
+            return JpegPicture(_contents(path), name, reserve)
+        return ArrayPicture(_decode(path, head, reserve), name)
 
 
-def _decode(path: Path, head: bytes) -> Rgb:
+def _decode(path: Path, head: bytes, reserve: Reserve | None) -> Rgb:
     # Pillow's format classes are used directly: `Image.open` would apply its own, lower, process-wide pixel limit.
     if head.startswith(TIFF_SIGNATURES):
         from hemoscope.images.tiff import tiff_rgb
 
-        return tiff_rgb(path)
+        return tiff_rgb(path, reserve)
     if head.startswith(b"\x89PNG"):
-        return _png_rgb(path, deep=head[_PNG_DEPTH_AT : _PNG_DEPTH_AT + 1] == b"\x10")
+        return _png_rgb(path, reserve, deep=head[_PNG_DEPTH_AT : _PNG_DEPTH_AT + 1] == b"\x10")
     if head.startswith(b"BM"):
         from PIL.BmpImagePlugin import BmpImageFile
 
         with BmpImageFile(path) as bitmap:
-            return pillow_rgb(bitmap)
+            return pillow_rgb(bitmap, reserve)
     if head[8:12] == b"WEBP":
         from PIL.WebPImagePlugin import WebPImageFile
 
         _check_file_size(path)
         with WebPImageFile(path) as webp:
-            return pillow_rgb(webp)
+            return pillow_rgb(webp, reserve)
     if head[4:8] == b"ftyp" and head[8:11] in (b"hei", b"hev", b"mif", b"msf"):
-        return _heic_rgb(path)
+        return _heic_rgb(path, reserve)
     raise ValueError("it is not a JPEG, PNG, TIFF, BMP, WebP or HEIC image" if head else "the file is empty")
 
 
-def _png_rgb(path: Path, *, deep: bool) -> Rgb:
+def _png_rgb(path: Path, reserve: Reserve | None, *, deep: bool) -> Rgb:
     from PIL.PngImagePlugin import PngImageFile
 
     with PngImageFile(path) as image:
         if not deep:
-            return pillow_rgb(image)
-        check_size(*image.size)
+            return pillow_rgb(image, reserve)
+        check_size(*image.size, reserve)
         image.load()  # finds damage and trailing EXIF, but keeps only the high byte, which 12-bit data barely uses
         orientation = orientation_of(image)
     import imagecodecs
@@ -63,14 +63,14 @@ def _png_rgb(path: Path, *, deep: bool) -> Rgb:
     return upright(as_rgb(imagecodecs.png_decode(_contents(path))), orientation)
 
 
-def _heic_rgb(path: Path) -> Rgb:
+def _heic_rgb(path: Path, reserve: Reserve | None) -> Rgb:
     try:
         from pillow_heif import HeifImageFile
     except ImportError as error:
         raise ValueError("HEIC needs an extra: pip install 'hemoscope[heic]'") from error
     _check_file_size(path)
     with HeifImageFile(path) as image:
-        return pillow_rgb(image)
+        return pillow_rgb(image, reserve)
 
 
 def _contents(path: Path) -> bytes:

@@ -4,14 +4,14 @@ import numpy as np
 from PIL import ExifTags, Image
 
 from hemoscope.core.arrays import Rgb
-from hemoscope.images.pixels import as_rgb, check_size, upright
+from hemoscope.images.pixels import Reserve, as_rgb, check_size, upright
 
 _PLAIN_MODES = ("L", "LA", "RGB", "RGBA", "F", "I", "I;16", "I;16B", "I;16L")  # as an array, these are intensities
 
 
-def pillow_rgb(image: Image.Image) -> Rgb:
+def pillow_rgb(image: Image.Image, reserve: Reserve | None = None) -> Rgb:
     """The image as a viewer shows it."""
-    check_size(*image.size)
+    check_size(*image.size, reserve)
     return upright(pillow_pixels(image), orientation_of(image))
 
 

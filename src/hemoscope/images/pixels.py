@@ -1,5 +1,6 @@
 """Pixels of any depth and layout as 8-bit RGB, the way a viewer shows them."""
 
+from collections.abc import Callable
 from typing import Any
 
 import cv2
@@ -8,13 +9,15 @@ from numpy.typing import NDArray
 
 from hemoscope.core.arrays import Rgb
 
+Reserve = Callable[[int], None]  # told the number of pixels before they are decoded; may wait for memory
+
 MAX_PIXELS = 250_000_000
 _SENSOR_PEAKS = tuple(2**bits - 1 for bits in (8, 10, 12, 14, 16, 24, 32))
 _FLOAT_OVERSHOOT = 2  # filters leave a 0-to-1 image a little above 1
 _SAMPLE_SIDE = 256
 
 
-def check_size(width: int, height: int) -> None:
+def check_size(width: int, height: int, reserve: Reserve | None = None) -> None:
     if width < 1 or height < 1:
         raise ValueError("it has no pixels")
     if width * height > MAX_PIXELS:
@@ -22,6 +25,8 @@ def check_size(width: int, height: int) -> None:
             f"it has {width * height / 1e6:,.0f} megapixels and a photo may have {MAX_PIXELS // 10**6}; "
             "reduce it, or save it as a tiled, pyramidal TIFF"
         )
+    if reserve:
+        reserve(width * height)
 
 
 def as_rgb(pixels: NDArray[Any]) -> Rgb:

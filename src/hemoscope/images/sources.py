@@ -19,7 +19,7 @@ from hemoscope.images.failures import reading
 from hemoscope.images.photo import open_photo
 from hemoscope.images.picture import Picture
 from hemoscope.images.pillow import pillow_rgb
-from hemoscope.images.pixels import as_rgb
+from hemoscope.images.pixels import Reserve, as_rgb
 
 PHOTO_SUFFIXES = frozenset(
     (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif")
@@ -38,11 +38,11 @@ class Source:
     name: str
     origin: Path | NDArray[Any] | Image.Image
 
-    def open(self) -> Picture:
+    def open(self, reserve: Reserve | None = None) -> Picture:
         """Raises InputError, which names the file and the cause."""
         with reading(self.name):
             if isinstance(self.origin, Path):
-                return _open_file(self.origin, self.name)
+                return _open_file(self.origin, self.name, reserve)
             if isinstance(self.origin, Image.Image):
                 return ArrayPicture(pillow_rgb(self.origin), self.name)
             return ArrayPicture(as_rgb(self.origin), self.name)
@@ -115,7 +115,7 @@ def _natural_key(name: str) -> tuple[list[str | int], str]:
     return [int(part) if position % 2 else part for position, part in enumerate(parts)], name
 
 
-def _open_file(path: Path, name: str) -> Picture:
+def _open_file(path: Path, name: str, reserve: Reserve | None) -> Picture:
     path.stat()
     if path.is_dir():
         visible_entries(path)  # a folder that cannot be listed says so
@@ -127,4 +127,4 @@ def _open_file(path: Path, name: str) -> Picture:
 
         if slide := open_slide(path, name, required=path.suffix.lower() in SLIDE_SUFFIXES):
             return slide
-    return open_photo(path, name)
+    return open_photo(path, name, reserve)

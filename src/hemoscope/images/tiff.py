@@ -11,18 +11,18 @@ from numpy.typing import NDArray
 from tifffile import PHOTOMETRIC
 
 from hemoscope.core.arrays import Rgb
-from hemoscope.images.pixels import as_rgb, check_size, to_8_bits, upright
+from hemoscope.images.pixels import Reserve, as_rgb, check_size, to_8_bits, upright
 
 logging.getLogger("tifffile").addHandler(logging.NullHandler())  # a failure is reported once, as an InputError
 
 
-def tiff_rgb(path: Path) -> Rgb:
+def tiff_rgb(path: Path, reserve: Reserve | None) -> Rgb:
     with tifffile.TiffFile(path) as tiff:
         if not tiff.pages:
             raise ValueError("the file is cut short or holds no image")
         series = max(tiff.series, key=lambda series: series.keyframe.size)  # some cameras put a thumbnail first
         page = series.keyframe
-        check_size(page.imagewidth, page.imagelength)
+        check_size(page.imagewidth, page.imagelength, reserve)
         if _is_cut_short(tiff, page):
             raise ValueError("the file is cut short")
         alike = [other for other in tiff.series if other.keyframe.shape == page.shape]

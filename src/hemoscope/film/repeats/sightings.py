@@ -1,0 +1,75 @@
+"""From proven overlaps to the sightings that are one cell."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+from scipy.spatial import KDTree
+
+from hemoscope.core.arrays import Mask, Rows
+from hemoscope.core.cells import Cells
+from hemoscope.core.film import Field
+from hemoscope.film.repeats.candidates import candidates
+from hemoscope.film.repeats.layout import NEIGHBORS, Layout, Placement, as_xy
+from hemoscope.film.repeats.proof import proven_placement
+
+_FALSE_MATCHES_PER_FILM = 1e-3
+_COPY = 0.75  # a photo with this share of repeats adds little to the search, and crowds out other photos
+
+
+def later_sightings(photos: Sequence[tuple[Field, Rows]], cells: Cells) -> Mask:
+    layouts = [Layout(field, cells, rows) for field, rows in photos]
+    searched = [layout for layout in layouts if len(layout.red) > NEIGHBORS]
+    links: list[Rows] = []
+    repeat = np.zeros(len(cells), bool)
+    while len(searched) > 1 and (found := list(_links(searched))):
+        links += found
+        repeat = _all_but_best(np.concatenate(links), layouts, cells)
+        originals = [layout for layout in searched if repeat[layout.rows].mean() < _COPY]
+        if len(searched) - len(originals) < 2:
+            break
+        searched = originals
+    return repeat
+
+
+def _links(layouts: Sequence[Layout]) -> Iterator[Rows]:
+    """For each overlap, the pairs of rows that are one cell."""
+    proven: set[frozenset[int]] = set()
+    for candidate in candidates(layouts):
+        pair = frozenset((candidate.a, candidate.b))
+        if pair in proven:
+            continue
+        a, b = layouts[candidate.a], layouts[candidate.b]
+        pairs_as_near = len(layouts) * abs(candidate.a - candidate.b)  # photos taken in a row overlap most often
+        if placement := proven_placement(a, b, candidate, math.log(pairs_as_near / _FALSE_MATCHES_PER_FILM)):
+            proven.add(pair)
+            yield _same_cells(a, b, placement)
+
+
+def _same_cells(a: Layout, b: Layout, placement: Placement) -> Rows:
+    kinds_apart = 1000.0
+    tree = KDTree(np.column_stack([as_xy(b.points), b.kind * kinds_apart]))
+    distance, nearest = tree.query(np.column_stack([as_xy(placement.forward(a.points)), a.kind * kinds_apart]))
+    reach = np.maximum(0.45 * np.maximum(a.diameter, b.diameter[nearest]), 0.3)
+    close = np.flatnonzero(distance < reach)
+    close = close[np.argsort(distance[close], kind="stable")]
+    in_b, first = np.unique(nearest[close], return_index=True)
+    return np.column_stack([a.rows[close[first]], b.rows[in_b]])
+
+
+def _all_but_best(links: Rows, layouts: Sequence[Layout], cells: Cells) -> Mask:
+    graph = coo_array((np.ones(len(links), bool), tuple(links.T)), shape=(len(cells), len(cells)))
+    count, cell = connected_components(graph, directed=False)
+    area, maybe_cut = np.zeros(len(cells)), ~cells.whole
+    for layout in layouts:
+        area[layout.rows] = layout.area
+        maybe_cut[layout.rows] |= layout.at_edge
+    largest = np.zeros(count)
+    np.maximum.at(largest, cell, area)
+    shortfall = np.where(maybe_cut & (area < 0.9 * largest[cell]), largest[cell] - area, 0)
+    order = np.lexsort((cells.field, shortfall, ~cells.whole & ~cells.is_kind("red"), cell))
+    repeat = np.ones(len(cells), bool)
+    repeat[order[np.unique(cell[order], return_index=True)[1]]] = False
+    return repeat
