@@ -26,7 +26,7 @@ from hemoscope.drawing.white import white_cell
 
 TYPICAL_STAIN, TYPICAL_OPTICS = Stain(), Optics()
 _RED_CELLS_PER_PLATELET = 16
-_PLATELETS_ON_RED_CELLS = 0.1
+_PLATELETS_ANYWHERE = 0.2  # the share that may lie on a red cell
 _KEEP_THEIR_SHAPE = ("spherocyte", "elliptocyte", "teardrop", "burr", "schistocyte", "sickle")
 
 
@@ -41,8 +41,8 @@ def draw_field(
     *,
     size_px: tuple[int, int] = (1280, 960),
     red_px: float = 64,
-    crowding: float = 0.3,
-    clustering: float = 0.15,
+    crowding: float = 0.28,
+    clustering: float = 0.1,
     rouleaux: float = 0,
     white: Sequence[str] = ("segmented_neutrophil",),
     cut_white: Sequence[str] = (),
@@ -101,7 +101,7 @@ def draw_field(
     for _ in range(rng.poisson(count / _RED_CELLS_PER_PLATELET) if platelets is None else platelets):
         sprite = platelet(rng, red_px, stain)
         inside = _well_inside(rng, view, sprite) / red_px
-        place = inside[0] if rng.random() < 2 * _PLATELETS_ON_RED_CELLS else floor.find(0.2, among=inside)
+        place = inside[0] if rng.random() < _PLATELETS_ANYWHERE else floor.find(0.2, among=inside)
         floor.occupy(place, 0.2)
         scene.add_cell(sprite, place, "platelet", "platelet", merge=0.5)
     for place in floor.anywhere(dirt):

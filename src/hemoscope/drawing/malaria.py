@@ -42,9 +42,9 @@ def infection(rng: Generator, stage: str, look: RedLook) -> Infection:
     host = red_form(rng, "normal", look)
     if vivax:
         young = stage == "ring"
-        diameter = rng.uniform(0.95, 1.3) if young else rng.triangular(1, 1.3, 1.7)
-        lumps = rng.uniform(0.01, 0.05) if young else rng.triangular(0.015, 0.04, 0.16)
-        outline = CIRCLE * outlines.wobble(rng, lumps, lumps / 6)
+        diameter = rng.uniform(0.95, 1.3) if young else rng.triangular(0.95, 1.2, 1.65)
+        lumps = rng.uniform(0.01, 0.05) if young else rng.triangular(0.01, 0.02, 0.15)
+        outline = CIRCLE * outlines.wobble(rng, lumps, lumps / 12)
         if rng.random() < (0.1 if young else 0.3):  # drawn out to points by the spreader
             outline = outline * outlines.bumps(rng.uniform(0, 7, rng.integers(1, 3)), 0.3, rng.uniform(0.15, 0.45))
         outline = outlines.stretched(outline, rng.triangular(1, 1.05, 1.4 if young else 1.9)) * direction(rng)
@@ -59,7 +59,7 @@ def infection(rng: Generator, stage: str, look: RedLook) -> Infection:
 def paint_infected(rng: Generator, red_px: float, stain: Stain, infected: Infection, look: RedLook) -> Sprite:
     cell = paint_red(rng, red_px, stain, infected.host, look)
     inside = parasite(rng, red_px, stain, infected.stage, cell.mask, vivax=infected.vivax, fills=infected.crescent)
-    hemoglobin = 1 - rng.uniform(0.1, 0.6) * blurred(inside.mask, 0.02 * red_px)  # the parasite has eaten it
+    hemoglobin = 1 - rng.triangular(0, 0, 0.7) * blurred(inside.mask, 0.025 * red_px)  # the parasite has eaten it
     if infected.stage != "ring":
         hemoglobin *= 1 + rng.uniform(0, 0.2) * noise(rng, cell.mask.shape, 0.09 * red_px)
     return Sprite(cell.density * tinted(hemoglobin, (1, 1, 1)) + inside.density, cell.mask)
@@ -90,9 +90,12 @@ def parasite(
         _paint_grown(pad, stain, cell, body, stage, vivax)
     if vivax and rng.random() < (0.5 if stage == "ring" else 0.9):  # Schüffner's dots: often just a purple flush
         strength = rng.uniform(0.03, 0.16) if stage == "ring" else rng.uniform(0.08, 0.4)
-        dots = pad.specks(rng.uniform(0.011, 0.018), 0.5) * rng.uniform(0.2, 0.9)
+        dots = pad.specks(rng.uniform(0.011, 0.018), 0.5) * rng.triangular(0.05, 0.2, 0.9)
         edge = (1 - pad.blur(cell, 0.04)) * rng.uniform(0, 1.5)
         flush = (0.7 + dots + edge + 0.18 * pad.noise(0.1)) * cell * (1 - 0.4 * body)
+        if stage != "ring" and rng.random() < 0.35:  # a clear vacuole
+            hole = pad.spots(cell, 2).mean() + blob(rng, rng.uniform(0.2, 0.55), aspect=rng.uniform(1, 3), lumps=0.12)
+            flush *= 1 - 0.9 * pad.blur(pad.fill(hole), 0.035)
         pad.paint(strength * flush, blend(stain.chromatin, stain.nucleus, rng.uniform(0, 0.5)))
     elif not vivax and rng.random() < 0.2:  # Maurer's clefts
         pad.paint(pad.specks(0.028, 2) * cell * rng.uniform(0.15, 0.4), stain.chromatin)
@@ -105,7 +108,9 @@ def _rings(pad: Pad, stain: Stain, cell: Floats, vivax: bool) -> Floats:
     deep = pad.blur(cell, 0.12)
     applique = not vivax and rng.random() < 0.2  # pressed against the membrane
     covered = np.zeros_like(cell)
-    for center in pad.spots(cell * (deep < 0.75) if applique else cell * (deep > 0.88), count):
+    for center in pad.spots(
+        cell * (deep < 0.75) if applique else cell * (deep > rng.uniform(0.8, 0.98) * deep.max()), count
+    ):
         diameter = rng.uniform(0.28, 0.52) if vivax else rng.uniform(0.17, 0.34)
         loop = center + blob(rng, diameter, aspect=rng.uniform(1, 1.6), lumps=0.16 if vivax else 0.07)
         # The cytoplasm is thickest opposite the chromatin, and may be too faint to see.
@@ -113,7 +118,7 @@ def _rings(pad: Pad, stain: Stain, cell: Floats, vivax: bool) -> Floats:
         band = np.maximum(0.7 * band, pad.stroke(loop[30:66], rng.uniform(0.03, 0.11 if vivax else 0.06)))
         band = pad.blur(band * np.maximum(1 + 0.35 * pad.noise(0.04), 0), 0.013) * cell
         pad.paint(
-            band * rng.triangular(0.15, 0.7, 1.2), blend(stain.parasite_cytoplasm, stain.chromatin, rng.random() / 2)
+            band * rng.triangular(0.1, 0.45, 1.2), blend(stain.parasite_cytoplasm, stain.chromatin, rng.random() / 2)
         )
         beads = loop[[0, rng.integers(14, 40)]] if rng.random() < (0.08 if vivax else 0.3) else loop[:1]
         size = rng.uniform(0.1, 0.19) if vivax else rng.uniform(0.075, 0.16)
@@ -132,7 +137,7 @@ def _body(pad: Pad, cell: Floats, stage: str, host_diameter: float, vivax: bool)
     rng = pad.rng
     amoeboid = stage == "trophozoite" and vivax
     low, high = {"trophozoite": (0.42, 0.85), "schizont": (0.6, 0.92), "gametocyte": (0.7, 0.95)}[stage]
-    diameter = host_diameter * rng.uniform(low, high) * (1 if vivax else 0.75)
+    diameter = host_diameter * rng.uniform(low, high) * (1 if vivax else 0.8)
     center = pad.spots(pad.blur(cell, 0.3 * diameter) ** 12, 4).mean()
     lumps = rng.uniform(0.08, 0.3) if amoeboid else 0.06
     body = pad.fill(center + blob(rng, diameter, aspect=rng.uniform(1, 1.4), lumps=lumps))
@@ -175,7 +180,7 @@ def _paint_pigment(pad: Pad, stain: Stain, where: Floats, count: int, cell: Floa
     """Hemozoin, in grains and short rods."""
     rng = pad.rng
     starts = pad.spots(where, count)
-    along = scattered(rng, count, 0.05)
+    along = scattered(rng, count, rng.uniform(0.015, 0.055))
     sizes = rng.uniform(0.035, 0.075) * rng.lognormal(0, 0.25, count)
     grains = pad.dots(np.concatenate([starts - along, starts, starts + along]), np.tile(sizes, 3), faintest=0.45)
-    pad.paint(pad.blur(grains, 0.01) * cell * rng.triangular(0.2, 0.9, 1.3), stain.pigment)
+    pad.paint(pad.blur(grains, rng.uniform(0.008, 0.02)) * cell * rng.triangular(0.2, 0.9, 1.3), stain.pigment)

@@ -11,17 +11,20 @@ from hemoscope.drawing.pad import Pad
 def lobed(pad: Pad, diameter: float, lobes: int) -> Floats:
     """Lobes along an arc, joined by threads."""
     rng = pad.rng
-    size = diameter * rng.uniform(0.47, 0.56) / lobes**0.5
-    step = rng.uniform(0.9, 1.2) * (2.3, 1.75, 1.36, 1.12)[lobes - 2]
+    size = diameter * rng.uniform(0.52, 0.6) / lobes**0.5
+    step = rng.uniform(0.85, 1.12) * (2.2, 1.7, 1.36, 1.12)[lobes - 2]
     headings = np.exp(1j * np.cumsum(rng.normal(step, 0.1, lobes))) * direction(rng)
     centers = headings * diameter * rng.uniform(0.19, 0.28, lobes)
     if lobes > 3 and rng.random() < 0.5:  # folded back across the middle
         centers[-1] *= 0.15
     parts = []
     for center, heading in zip(centers, headings, strict=True):
-        oval = outlines.stretched(CIRCLE * outlines.wobble(rng, 0.08), rng.uniform(1.1, 1.8))
+        oval = outlines.stretched(CIRCLE * outlines.wobble(rng, 0.1), rng.uniform(1.1, 2))
         parts.append(center + oval * size / 2 * rng.lognormal(0, 0.13) * heading * np.exp(1j * rng.normal(1.57, 0.45)))
-    return np.maximum(pad.rounded(pad.fill(*parts), 0.025), pad.stroke(centers * 1.1, rng.uniform(0.035, 0.09)))
+    threads = np.interp(np.linspace(0, lobes - 1, 6 * lobes), range(lobes), centers * rng.uniform(0.8, 1.35, lobes))
+    threads = outlines.smoothed(threads + outlines.scattered(rng, len(threads), 0.08))[1:-1]
+    joined = np.maximum(pad.fill(*parts), pad.stroke(threads, rng.uniform(0.06, 0.13)))
+    return pad.rounded(joined, 0.028, ragged=0.15)
 
 
 def band(pad: Pad, diameter: float) -> Floats:
@@ -44,7 +47,9 @@ def kidney(pad: Pad, diameter: float, share: float, dent: float, lumps: float = 
     rng = pad.rng
     notch = outlines.bumps(np.array([np.pi / 2 + rng.normal(0, 0.15)]), rng.uniform(0.35, 0.6), -dent)
     outline = outlines.stretched(CIRCLE * outlines.wobble(rng, lumps) * notch, rng.uniform(1.1, 1.45))
-    return pad.rounded(pad.fill(_seated(pad, outline * direction(rng) * share * diameter / 2, diameter)), 0.05)
+    return pad.rounded(
+        pad.fill(_seated(pad, outline * direction(rng) * share * diameter / 2, diameter)), 0.05, ragged=0.12
+    )
 
 
 def oval(pad: Pad, diameter: float, share: float, lumps: float = 0.025) -> Floats:
@@ -56,7 +61,7 @@ def _seated(pad: Pad, outline: Points, diameter: float) -> Points:
     """Moved off center, as far as there is room."""
     outline = outline - _middle(outline)
     room = max(diameter / 2 - np.abs(outline).mean(), 0)
-    return outline + room * pad.rng.uniform(0.2, 0.8) * direction(pad.rng)
+    return outline + room * pad.rng.uniform(0.3, 0.95) * direction(pad.rng)
 
 
 def _middle(points: Points) -> complex:

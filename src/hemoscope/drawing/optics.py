@@ -38,7 +38,8 @@ class Optics:
         def sometimes(chance: float, low: float, high: float) -> float:
             return rng.uniform(low, high) if rng.random() < chance else 0.0
 
-        lamp = np.array(_LAMPS[rng.integers(len(_LAMPS))]) * rng.triangular(115, 240, 262) * rng.lognormal(0, 0.025, 3)
+        tint = (_LAMPS[rng.integers(len(_LAMPS))] * rng.lognormal(0, 0.025, 3)) ** rng.uniform(0, 1.1)
+        lamp = tint / tint.max() * rng.triangular(115, 250, 262)
         return cls(
             blur=rng.triangular(0.005, 0.012, 0.055),
             tilt=sometimes(0.2, 0.02, 0.07),

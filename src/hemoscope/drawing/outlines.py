@@ -10,7 +10,7 @@ ANGLES = np.linspace(0, 2 * np.pi, 96, endpoint=False)
 CIRCLE: Points = np.exp(1j * ANGLES)
 _ORDERS = np.arange(2, 14)
 _HARMONICS = np.vstack([np.cos(np.outer(_ORDERS, ANGLES)), np.sin(np.outer(_ORDERS, ANGLES))])
-_SMOOTH_WEIGHTS = np.tile(np.minimum(1, (3 / _ORDERS) ** 2.2), 2) / 1.6
+_SMOOTH_WEIGHTS = np.tile(np.minimum(1, (3 / _ORDERS) ** 2.8), 2) / 1.55
 _ROUGH_WEIGHTS = np.tile(_ORDERS > 5, 2) / 2.8
 
 
@@ -47,8 +47,8 @@ def bumps(angles: NDArray[np.float64], width: float, heights: NDArray[np.float64
 
 def spikes(rng: Generator, count: int, height: float) -> NDArray[np.float64]:
     """A factor for each angle that adds about evenly spaced spikes and keeps the mean radius."""
-    angles = (np.arange(count) + rng.normal(0, 0.17, count) + rng.random()) * 2 * np.pi / count
-    factor = bumps(angles, rng.uniform(1.1, 1.7) / count, height * rng.uniform(0.45, 1.3, count))
+    angles = (np.arange(count) + rng.normal(0, 0.2, count) + rng.random()) * 2 * np.pi / count
+    factor = bumps(angles, rng.uniform(1.1, 1.9) / count, height * rng.uniform(0.3, 1.35, count))
     return factor / factor.mean()
 
 

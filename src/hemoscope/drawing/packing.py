@@ -33,7 +33,7 @@ class Floor:
         return (self._rng.random((count, 2)) * self._size - BORDER).view(np.complex128)[:, 0]
 
     def find(self, radius: float, *, among: Points | None = None, gap: float = 0, cling: bool = False) -> complex:
-        """A place `gap` or more from all that lies there, or else the roomiest. With `cling`, the closest such place."""
+        """A place `gap` or more from all else (with `cling`, the closest such place), or failing that the roomiest."""
         places = self.anywhere() if among is None else among
         spare = self._room_at(places) - min(radius + gap, _REACH)
         if spare.max() < 0:

@@ -21,7 +21,8 @@ _TEXTURE_PX, _TEXTURE_GRAIN_PX = 512, 3
 @cache
 def _texture() -> Floats:
     white = np.random.default_rng(0).standard_normal((_TEXTURE_PX, _TEXTURE_PX), np.float32)
-    smooth = cv2.GaussianBlur(white, (0, 0), _TEXTURE_GRAIN_PX)
+    margin = 5 * _TEXTURE_GRAIN_PX  # wrapped around, so that the texture tiles with no seam
+    smooth = cv2.GaussianBlur(np.pad(white, margin, "wrap"), (0, 0), _TEXTURE_GRAIN_PX)[margin:-margin, margin:-margin]
     return np.asarray((smooth - smooth.mean()) / smooth.std(), np.float32)
 
 
@@ -31,7 +32,7 @@ def noise(rng: Generator, shape: tuple[int, ...], grain_px: float, *, streak: fl
     x, y = rng.random(2) * _TEXTURE_PX
     view = np.array([[step.real / streak, -step.imag / streak, x], [step.imag, step.real, y]])
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return np.asarray(cv2.warpAffine(_texture(), view, shape[1::-1], None, flags, cv2.BORDER_REFLECT), np.float32)
+    return np.asarray(cv2.warpAffine(_texture(), view, shape[1::-1], None, flags, cv2.BORDER_WRAP), np.float32)
 
 
 def blurred(image: Floats, sigma_px: float) -> Floats:

@@ -18,7 +18,7 @@ def platelet(rng: Generator, red_px: float, stain: Stain, label: str = "platelet
             centers.append(centers[rng.integers(len(centers))] + rng.uniform(0.22, 0.36) * direction(rng))
         parts = [center + _outline(rng, rng.uniform(0.28, 0.48)) for center in np.array(centers) - np.mean(centers)]
     else:
-        sizes = {"platelet": (0.18, 0.3, 0.55), "giant_platelet": (0.9, 1.05, 1.45)}[label]
+        sizes = {"platelet": (0.2, 0.33, 0.62), "giant_platelet": (0.9, 1.05, 1.45)}[label]
         parts = [_outline(rng, rng.triangular(*sizes))]
     pad = Pad.around(rng, red_px, np.concatenate(parts))
     mask = pad.fill(*parts)

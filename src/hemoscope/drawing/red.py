@@ -25,14 +25,14 @@ def paint_red(rng: Generator, red_px: float, stain: Stain, form: RedForm, look: 
     pad = Pad.around(rng, red_px, form.outline)
     mask = pad.fill(form.outline)
     soft = pad.blur(mask, 0.028)
-    thickness = (0.5 + 0.55 * soft) * (1 + 0.04 * pad.noise(0.13) + 0.015 * pad.noise(0.018))
+    thickness = (0.5 + 0.55 * soft) * (1 + (0.015 + 1.5 * look.lumps) * pad.noise(0.13) + 0.015 * pad.noise(0.018))
     if form.pale is not None and form.pale_depth > 0.03:
         pale = pad.fill(form.pale)
         if form.island is not None:
             pale *= 1 - rng.uniform(0.7, 1) * pad.fill(form.island)
         thickness *= 1 - form.pale_depth * pad.blur(pale, look.softness / form.sharpness)
     if form.spiny and rng.random() < 0.6:
-        thickness *= 1 + rng.uniform(0.05, 0.2) * pad.noise(0.04)
+        thickness *= 1 + rng.uniform(0.03, 0.16) * pad.noise(0.05)
     thickness *= mask * (form.shade * rng.lognormal(0, look.shade_spread))
 
     # Young cells hold RNA, which stains blue.

@@ -52,17 +52,21 @@ _TYPES = {
     "band_neutrophil": _Type((1.6, 2), nuclei.band, 1, 0.9, (0, 0.2), (0.8, 1.2), (0.1, 0.45)),
     "lymphocyte": _Type((1.1, 1.6), _lymphocyte_nucleus, 1.08, 0.6, (0.55, 1.25), granules=(-0.3, 0.08), lumps=0.035),
     "monocyte": _Type(
-        (1.95, 2.6), _kidney((0.64, 0.76), (0.35, 0.9), 0.09), 0.76, 0.5, (0.5, 0.85), (0.2, 0.5), (0.05, 0.25), 0.05,
+        (1.85, 2.45), _kidney((0.68, 0.8), (0.35, 0.9), 0.09), 0.8, 0.55, (0.5, 0.85), (0.2, 0.5), (0.05, 0.25), 0.05,
         vacuoles=0.6,
     ),
-    "eosinophil": _Type((1.7, 2.1), _lobed(2, 2, 2, 3), 0.9, 0.85, (0.1, 0.3), (0.3, 0.6)),
-    "basophil": _Type((1.4, 1.8), _kidney((0.62, 0.78), (0.3, 0.9), 0.12), 0.75, 0.5, (0, 0.2), (0.9, 1.6)),
-    "metamyelocyte": _Type((1.7, 2.15), _kidney((0.58, 0.66), (0.45, 0.75)), 0.92, 0.8, (0.1, 0.4), (0.8, 1.2), (0.25, 0.55)),
-    "myelocyte": _Type((1.8, 2.35), _kidney((0.58, 0.7), (0, 0.2)), 0.85, 0.6, (0.25, 0.65), (0.5, 1), (0.35, 0.7)),
-    "promyelocyte": _Type(
-        (2.2, 2.9), _kidney((0.62, 0.74), (0, 0.2)), 0.76, 0.25, (0.7, 1.2), (0, 0.4), (0.7, 1), 0.03, nucleoli=0.8
+    "eosinophil": _Type((1.7, 2.1), _lobed(2, 2, 2, 3), 1, 0.85, (0.1, 0.3), (0.3, 0.6)),
+    "basophil": _Type((1.4, 1.8), _kidney((0.62, 0.78), (0.3, 0.9), 0.12), 0.85, 0.5, (0.1, 0.3), (1, 1.8)),
+    "metamyelocyte": _Type(
+        (1.7, 2.15), _kidney((0.62, 0.7), (0.45, 0.8)), 0.95, 0.8, (0.1, 0.4), (0.8, 1.2), (0.25, 0.55)
     ),
-    "blast": _Type((1.7, 2.45), _oval((0.78, 0.9), 0.045), 0.76, 0.08, (0.8, 1.5), lumps=0.035, nucleoli=0.9, vacuoles=0.15),
+    "myelocyte": _Type((1.8, 2.35), _kidney((0.6, 0.74), (0, 0.2)), 0.85, 0.6, (0.25, 0.65), (0.5, 1), (0.35, 0.7)),
+    "promyelocyte": _Type(
+        (2.1, 2.7), _kidney((0.64, 0.78), (0, 0.2)), 0.8, 0.3, (0.5, 1), (0.2, 0.7), (0.7, 1), 0.03, nucleoli=0.8
+    ),
+    "blast": _Type(
+        (1.7, 2.35), _oval((0.8, 0.92), 0.045), 0.85, 0.12, (0.75, 1.4), lumps=0.03, nucleoli=0.9, vacuoles=0.15
+    ),
     "erythroblast": _Type((1.1, 1.45), _oval((0.5, 0.66), 0.012), 1.35, 0.45, (0.1, 0.8), lumps=0.035, vacuoles=0),
 }  # fmt: skip
 
@@ -103,11 +107,11 @@ def white_cell(rng: Generator, red_px: float, stain: Stain, label: str = "segmen
 def _paint_specific(pad: Pad, stain: Stain, label: str, cytoplasm: Floats, cell: Floats) -> None:
     rng = pad.rng
     if label == "eosinophil":
-        spheres = pad.blur(pad.dots(pad.spots(cytoplasm, 420), rng.uniform(0.07, 0.1), faintest=0.35), 0.009)
-        pad.paint((0.25 + spheres) * cytoplasm * rng.uniform(0.7, 1.15), stain.eosinophil_granules)
+        spheres = pad.blur(pad.dots(pad.spots(cytoplasm, 600), rng.uniform(0.07, 0.1), faintest=0.45), 0.009)
+        pad.paint((0.35 + spheres) * cytoplasm * rng.uniform(0.6, 1.05), stain.eosinophil_granules)
     elif label == "basophil":
-        count = rng.integers(60, 220)
-        coarse = pad.blur(pad.dots(pad.spots(cell, count), rng.uniform(0.05, 0.14, count), faintest=0.4), 0.01)
+        count = rng.integers(90, 320)
+        coarse = pad.blur(pad.dots(pad.spots(cell, count), rng.uniform(0.05, 0.12, count), faintest=0.4), 0.01)
         pad.paint(coarse * (0.5 * cell + 0.5 * cytoplasm) * rng.uniform(0.9, 1.3), stain.nucleus)
     elif label == "erythroblast":
         pad.paint(cytoplasm * rng.uniform(0.5, 1), stain.red)
@@ -115,8 +119,13 @@ def _paint_specific(pad: Pad, stain: Stain, label: str, cytoplasm: Floats, cell:
 
 def _paint_nucleus(pad: Pad, stain: Stain, kind: _Type, nucleus: Floats) -> None:
     rng = pad.rng
-    blocks = np.tanh(pad.noise(rng.uniform(0.028, 0.045), streak=rng.uniform(1, 1.5)) + 0.4) - 0.25
-    chromatin = 1 + 0.22 * kind.clumping * blocks + 0.06 * pad.noise(0.014) + 0.05 * pad.noise(0.15)
+    blocks = np.tanh(pad.noise(rng.uniform(0.022, 0.042), streak=rng.uniform(1, 1.5)) + 0.4) - 0.25
+    chromatin = (
+        1
+        + rng.uniform(0.22, 0.42) * kind.clumping * blocks
+        + rng.uniform(0.05, 0.12) * pad.noise(0.016)
+        + 0.05 * pad.noise(0.15)
+    )
     chromatin += (0.15 + 0.3 * kind.clumping) * (1 - pad.blur(nucleus, 0.035))
     if rng.random() < kind.nucleoli:
         count = rng.integers(1, 5)
@@ -132,7 +141,7 @@ def _paint_nucleus(pad: Pad, stain: Stain, kind: _Type, nucleus: Floats) -> None
 def _smudge(rng: Generator, red_px: float, stain: Stain) -> Sprite:
     """A burst cell: a smeared nucleus with no cytoplasm."""
     outline = blob(
-        rng, rng.uniform(1.5, 2.5), aspect=rng.uniform(1, 1.7), lumps=rng.uniform(0.05, 0.15), roughness=0.04
+        rng, rng.uniform(1.4, 2.3), aspect=rng.uniform(1, 1.7), lumps=rng.uniform(0.05, 0.15), roughness=0.04
     )
     pad = Pad.around(rng, red_px, outline, margin=0.4)
     body = pad.fill(outline)
@@ -140,8 +149,8 @@ def _smudge(rng: Generator, red_px: float, stain: Stain) -> Sprite:
         strand = 0.8 * start + outlines.wander(rng, rng.uniform(0.5, 1), 0.2)
         body = np.maximum(body, 0.8 * pad.stroke(strand, rng.uniform(0.06, 0.16)))
     mask = pad.rounded(body, 0.05, ragged=0.3)
-    threads = np.tanh(pad.noise(rng.uniform(0.02, 0.05), streak=rng.uniform(1, 5)) + 0.5)
-    mesh = 0.9 + rng.uniform(0.1, 0.45) * threads + 0.12 * pad.noise(0.15)
+    threads = np.tanh(pad.noise(rng.uniform(0.02, 0.05), streak=rng.triangular(1, 1, 5)) + 0.5)
+    mesh = 0.9 + rng.uniform(0.06, 0.35) * threads + 0.12 * pad.noise(0.15)
     amount = pad.blur(mask, 0.025) * (0.4 + 0.6 * pad.blur(mask, 0.2)) * mesh * rng.uniform(0.35, 0.85)
-    pad.paint(amount, blend(stain.nucleus, stain.chromatin, rng.uniform(0.3, 0.9)))
+    pad.paint(amount, blend(stain.nucleus, stain.chromatin, rng.uniform(0.15, 0.8)))
     return pad.sprite(mask)
