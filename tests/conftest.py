@@ -21,3 +21,4 @@ def data():
 def private_home(tmp_path_factory, monkeypatch):
     monkeypatch.setenv("HEMOSCOPE_HOME", str(tmp_path_factory.mktemp("home")))
     monkeypatch.delenv("HEMOSCOPE_DATABASE_URL", raising=False)
+    monkeypatch.delenv("HEMOSCOPE_LLM_URL", raising=False)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from hemoscope.core.arrays import Box
 from hemoscope.core.cells import Cells
 from hemoscope.core.errors import Refusal
+from hemoscope.core.opinion import Opinion
 
 
 @dataclass(frozen=True)
@@ -37,3 +38,4 @@ class Film:
     # Per cell on unseen labs: how often a normal cell gets each label, "infected", "white_anomaly" or "red_anomaly".
     false_rates: Mapping[str, float] = dataclasses.field(default_factory=dict)
     single_cells: bool = False  # each field is one white cell's image, so red cells and platelets were not counted
+    opinions: Mapping[int, Opinion] = dataclasses.field(default_factory=dict)  # by row; empty unless configured
