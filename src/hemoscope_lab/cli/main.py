@@ -5,6 +5,7 @@ import sys
 import typer
 
 from hemoscope.core.errors import InputError
+from hemoscope_lab.cli.adapt import adapt
 from hemoscope_lab.cli.reproduce import papers_page, reproduce
 
 app = typer.Typer(
@@ -16,6 +17,7 @@ app = typer.Typer(
 )
 app.command()(reproduce)
 app.command()(papers_page)
+app.command()(adapt)
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""What the papers on single-cell classification share: crops, one trainer, scores and model folders."""

@@ -1,0 +1,1 @@
+"""ResNet50 features under a vote of three randomized networks."""

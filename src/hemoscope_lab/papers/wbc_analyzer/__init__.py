@@ -1,0 +1,1 @@
+"""DenseNet121 with attention, the MEF filter and test-time entropy minimization."""
