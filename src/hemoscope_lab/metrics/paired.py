@@ -23,7 +23,7 @@ def paired_t(first: ArrayLike, second: ArrayLike) -> dict[str, Any]:
     result = {"difference": float(differences.mean()), "n": len(differences), "t": None, "p": None, "normality_p": None}
     if len(differences) < 3 or np.ptp(differences) < 1e-12:  # neither test is defined
         return result
-    test = stats.ttest_rel(first, second)
+    test = stats.ttest_1samp(differences, 0)
     normality = stats.shapiro(np.random.default_rng(0).permutation(differences)[:5000])  # its p holds up to 5,000
     return result | {"t": float(test.statistic), "p": float(test.pvalue), "normality_p": float(normality.pvalue)}
 

@@ -80,4 +80,6 @@ def _budget(results: dict[str, Any], full: dict[str, Any]) -> str:
         if json.dumps(value) != json.dumps(full.get(key))
     ]
     text = f"### Budget\n\nBudget `{results['budget']}`: {spent}."
+    if any(cost.get("time_limited") for cost in results["costs"].values()):
+        text += " It ran under a time limit, which shortens training: the epochs set are upper bounds."
     return f"{text}\n\n{table(['Setting', 'This run', 'Budget `paper`'], changed)}" if changed else text

@@ -111,6 +111,8 @@ class Run(Generic[Settings]):
             started = time.monotonic()
             self.stages[key] = _plain(work())
             self.costs[key] = {"seconds": round(time.monotonic() - started, 1), "hardware": self.hardware()}
+            if math.isfinite(self.deadline):
+                self.costs[key]["time_limited"] = True
             self.save()
             print(f"{self.name}: {key} took {self.costs[key]['seconds']} s", file=sys.stderr, flush=True)
         return self.stages[key]
