@@ -4,15 +4,15 @@ from collections.abc import Callable
 
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
-from hemoscope.core.arrays import Floats
 from hemoscope.drawing.outlines import CIRCLE, blob, scattered, wander
 from hemoscope.drawing.pad import Pad
 from hemoscope.drawing.red import GRAY
 from hemoscope.drawing.sprite import Sprite
 from hemoscope.drawing.stain import Color, Stain, blend
 
-_Drawn = tuple[Pad, Floats, Color]
+_Drawn = tuple[Pad, NDArray[np.floating], Color]
 
 
 def artifact(rng: Generator, red_px: float, stain: Stain, kind: str | None = None) -> Sprite:
@@ -20,7 +20,7 @@ def artifact(rng: Generator, red_px: float, stain: Stain, kind: str | None = Non
     kind = kind or str(rng.choice(ARTIFACTS, p=[share for _, share in _KINDS.values()]))
     pad, amount, color = _KINDS[kind][0](rng, red_px, stain)
     pad.paint(amount, color)
-    return pad.sprite(np.clip(4 * np.abs(amount), 0, 1))
+    return pad.sprite(np.clip(4 * np.abs(amount), 0, 1).astype(np.float32))
 
 
 def _deposit_color(rng: Generator, stain: Stain) -> Color:

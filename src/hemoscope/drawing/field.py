@@ -54,6 +54,7 @@ def draw_field(
     clumps: int = 0,
     dirt: int = 0,
     marks: int = 0,
+    contained: bool = False,
     stain: Stain = TYPICAL_STAIN,
     look: RedLook = TYPICAL_LOOK,
     optics: Optics = TYPICAL_OPTICS,
@@ -63,16 +64,18 @@ def draw_field(
     `size_px` is width and height. `crowding` is the red cells' area over the field's: they touch from about 0.5.
     `clustering`, `rouleaux`, `shapes` and `infected` are shares of the red cells. Each label in `white` gives one cell
     inside the field, and each in `cut_white` one across its edge. `dirt` and `marks` are numbers of things.
+    With `contained`, nothing crosses the edges, so that fields can be laid side by side.
     """
     shapes = shapes or {}
     _check(shapes, [*white, *cut_white], stages)
     rng = np.random.default_rng(seed)
     view = optics.view(size_px)
-    scene, floor = Scene(view, red_px), Floor(rng, size_px[0] / red_px, size_px[1] / red_px)
+    scene = Scene(view, red_px, contained=contained)
+    floor = Floor(rng, size_px[0] / red_px, size_px[1] / red_px, border=-0.25 if contained else 0.5)
 
     # The large cells go first, so that the red cells make way for them.
     large: list[tuple[Kind, str]] = [("white", label) for label in (*cut_white, *white)]
-    large += [("platelet", "platelet_clump")] * clumps + [("platelet", "giant_platelet")] * giant_platelets
+    large += [("platelet", label) for label in ["platelet_clump"] * clumps + ["giant_platelet"] * giant_platelets]
     for index, (kind, label) in enumerate(large):
         sprite = (white_cell if kind == "white" else platelet)(rng, red_px, stain, label)
         radius = _radius(sprite, red_px)

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from hemoscope.core.arrays import Floats
 from hemoscope.drawing import outlines
-from hemoscope.drawing.outlines import CIRCLE, blob, direction, scattered
+from hemoscope.drawing.outlines import CIRCLE, Count, Points, blob, direction, scattered
 from hemoscope.drawing.pad import Pad, blurred, noise, tinted
 from hemoscope.drawing.red import TYPICAL_LOOK, paint_red
 from hemoscope.drawing.red_forms import RedForm, RedLook, red_form
@@ -44,20 +44,22 @@ def infection(rng: Generator, stage: str, look: RedLook) -> Infection:
         young = stage == "ring"
         diameter = rng.uniform(0.95, 1.3) if young else rng.triangular(0.95, 1.2, 1.65)
         lumps = rng.uniform(0.01, 0.05) if young else rng.triangular(0.01, 0.02, 0.15)
-        outline = CIRCLE * outlines.wobble(rng, lumps, lumps / 12)
+        outline: Points = CIRCLE * outlines.wobble(rng, lumps, lumps / 12)
         if rng.random() < (0.1 if young else 0.3):  # drawn out to points by the spreader
             outline = outline * outlines.bumps(rng.uniform(0, 7, rng.integers(1, 3)), 0.3, rng.uniform(0.15, 0.45))
         outline = outlines.stretched(outline, rng.triangular(1, 1.05, 1.4 if young else 1.9)) * direction(rng)
         host = RedForm(outline * diameter / 2, shade=rng.uniform(0.7, 1.05) if young else rng.uniform(0.3, 0.9))
     elif stage == "gametocyte":
-        body = CIRCLE.real * rng.uniform(0.65, 0.85) + 0.2j * CIRCLE.imag * (1 + 0.3 * CIRCLE.real**2)
+        body: Points = CIRCLE.real * rng.uniform(0.65, 0.85) + 0.2j * CIRCLE.imag * (1 + 0.3 * CIRCLE.real**2)
         body = outlines.bent(body, rng.uniform(0.4, 1.3))
         host = RedForm((body - body.mean()) * direction(rng), shade=0.4)
     return Infection(stage, vivax, replace(host, pale_depth=host.pale_depth * rng.random()))
 
 
 def paint_infected(rng: Generator, red_px: float, stain: Stain, infected: Infection, look: RedLook) -> Sprite:
-    cell = paint_red(rng, red_px, stain, infected.host, look)
+    # In a very dark stain the host stays light enough to show what is in it.
+    host = replace(infected.host, shade=min(infected.host.shade, rng.uniform(0.7, 1.2) / max(stain.red)))
+    cell = paint_red(rng, red_px, stain, infected.host if infected.stage == "ring" else host, look)
     inside = parasite(rng, red_px, stain, infected.stage, cell.mask, vivax=infected.vivax, fills=infected.crescent)
     hemoglobin = 1 - rng.triangular(0, 0, 0.7) * blurred(inside.mask, 0.025 * red_px)  # the parasite has eaten it
     if infected.stage != "ring":
@@ -176,7 +178,7 @@ def _paint_grown(pad: Pad, stain: Stain, cell: Floats, body: Floats, stage: str,
         _paint_pigment(pad, stain, body + rng.uniform(0, 0.4) * cell, rng.integers(5, 34), cell)
 
 
-def _paint_pigment(pad: Pad, stain: Stain, where: Floats, count: int, cell: Floats) -> None:
+def _paint_pigment(pad: Pad, stain: Stain, where: Floats, count: Count, cell: Floats) -> None:
     """Hemozoin, in grains and short rods."""
     rng = pad.rng
     starts = pad.spots(where, count)

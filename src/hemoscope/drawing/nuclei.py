@@ -12,7 +12,7 @@ def lobed(pad: Pad, diameter: float, lobes: int) -> Floats:
     """Lobes along an arc, joined by threads."""
     rng = pad.rng
     size = diameter * rng.uniform(0.52, 0.6) / lobes**0.5
-    step = rng.uniform(0.85, 1.12) * (2.2, 1.7, 1.36, 1.12)[lobes - 2]
+    step = rng.uniform(0.9, 1.17) * (2.2, 1.7, 1.36, 1.12)[lobes - 2]
     headings = np.exp(1j * np.cumsum(rng.normal(step, 0.1, lobes))) * direction(rng)
     centers = headings * diameter * rng.uniform(0.19, 0.28, lobes)
     if lobes > 3 and rng.random() < 0.5:  # folded back across the middle
@@ -23,7 +23,7 @@ def lobed(pad: Pad, diameter: float, lobes: int) -> Floats:
         parts.append(center + oval * size / 2 * rng.lognormal(0, 0.13) * heading * np.exp(1j * rng.normal(1.57, 0.45)))
     threads = np.interp(np.linspace(0, lobes - 1, 6 * lobes), range(lobes), centers * rng.uniform(0.8, 1.35, lobes))
     threads = outlines.smoothed(threads + outlines.scattered(rng, len(threads), 0.08))[1:-1]
-    joined = np.maximum(pad.fill(*parts), pad.stroke(threads, rng.uniform(0.06, 0.13)))
+    joined = np.maximum(pad.fill(*parts), pad.stroke(threads, rng.uniform(0.045, 0.11)))
     return pad.rounded(joined, 0.028, ragged=0.15)
 
 

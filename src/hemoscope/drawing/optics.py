@@ -67,7 +67,7 @@ class Optics:
 def expose(density: Floats, rng: Generator, red_px: float, optics: Optics) -> Rgb:
     height, width = density.shape[:2]
     haze = optics.haze * (1 + 0.5 * noise(rng, density.shape, red_px, streak=2))
-    light = _focused(np.exp(-(density + tinted(haze, (0.8, 1.2, 0.7)))), rng, red_px, optics)
+    light = _focused(np.exp(tinted(-haze, (0.8, 1.2, 0.7)) - density), rng, red_px, optics)
     light = (light * (1 - optics.flare) + optics.flare) * _illumination(rng, (width, height), optics)
     if optics.eyepiece:
         opening = blurred(optics.view((width, height)).astype(np.float32), red_px * rng.uniform(0.04, 0.25))
@@ -77,9 +77,15 @@ def expose(density: Floats, rng: Generator, red_px: float, optics: Optics) -> Rg
         light += np.float32(optics.sharpen) * (light - blurred(light, max(0.05 * red_px, 0.8)))
     image = np.clip(light + 0.5, 0, 255).astype(np.uint8)
     if optics.jpeg:
-        _, packed = cv2.imencode(".jpg", image[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, optics.jpeg])
-        image = np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR_RGB), np.uint8)
+        packed = np.frombuffer(as_jpeg(image, optics.jpeg), np.uint8)
+        image = np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR), np.uint8)[..., ::-1].copy()
     return image
+
+
+def as_jpeg(image: Rgb, quality: int) -> bytes:
+    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), [cv2.IMWRITE_JPEG_QUALITY, quality])[
+        1
+    ].tobytes()
 
 
 def _focused(light: Floats, rng: Generator, red_px: float, optics: Optics) -> Floats:

@@ -1,10 +1,13 @@
 """Closed outlines as arrays of complex points (x + iy), so that turning and scaling are multiplications."""
 
+from typing import Any
+
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-Points = NDArray[np.complex128]
+Points = NDArray[Any]  # complex, which the type checker loses track of in `x + 1j * y`
+Count = int | np.integer
 
 ANGLES = np.linspace(0, 2 * np.pi, 96, endpoint=False)
 CIRCLE: Points = np.exp(1j * ANGLES)
@@ -18,7 +21,7 @@ def direction(rng: Generator) -> complex:
     return complex(np.exp(2j * np.pi * rng.random()))
 
 
-def scattered(rng: Generator, count: int, radius: float) -> Points:
+def scattered(rng: Generator, count: Count, radius: float) -> Points:
     """Points spread evenly over a disc."""
     return radius * np.sqrt(rng.random(count)) * np.exp(2j * np.pi * rng.random(count))
 
@@ -45,7 +48,7 @@ def bumps(angles: NDArray[np.float64], width: float, heights: NDArray[np.float64
     return 1 + (heights * np.exp(-((away / width) ** 2))).sum(1)
 
 
-def spikes(rng: Generator, count: int, height: float) -> NDArray[np.float64]:
+def spikes(rng: Generator, count: Count, height: float) -> NDArray[np.float64]:
     """A factor for each angle that adds about evenly spaced spikes and keeps the mean radius."""
     angles = (np.arange(count) + rng.normal(0, 0.2, count) + rng.random()) * 2 * np.pi / count
     factor = bumps(angles, rng.uniform(1.1, 1.9) / count, height * rng.uniform(0.3, 1.35, count))

@@ -6,10 +6,10 @@ from functools import cache
 import cv2
 import numpy as np
 from numpy.random import Generator
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from hemoscope.core.arrays import Floats
-from hemoscope.drawing.outlines import Points, direction
+from hemoscope.drawing.outlines import Count, Points, direction
 from hemoscope.drawing.sprite import Sprite
 from hemoscope.drawing.stain import Color
 
@@ -47,7 +47,7 @@ def blurred(image: Floats, sigma_px: float) -> Floats:
     return np.asarray(cv2.resize(small, (width, height)), np.float32)
 
 
-def tinted(amount: Floats, color: Color) -> Floats:
+def tinted(amount: NDArray[np.floating], color: Color) -> Floats:
     return np.asarray(cv2.merge([amount * np.float32(channel) for channel in color]), np.float32)
 
 
@@ -109,14 +109,14 @@ class Pad:
         """A mask of the sprite's size as a layer."""
         return np.asarray(cv2.resize(np.asarray(mask, np.float32), self.shape[::-1]), np.float32)
 
-    def spots(self, layer: Floats, count: int) -> Points:
+    def spots(self, layer: Floats, count: Count) -> Points:
         """Random points, likelier where the layer is higher."""
         total = np.cumsum(np.maximum(layer.ravel(), 1e-9), dtype=np.float64)
         y, x = np.divmod(np.searchsorted(total, self.rng.random(count) * total[-1]), self.shape[1])
         return (x + 0.5 - self.shape[1] / 2 + 1j * (y + 0.5 - self.shape[0] / 2)) / self._scale
 
-    def paint(self, layer: Floats, color: Color) -> None:
-        self._layers.append(self._reduced(layer))
+    def paint(self, layer: NDArray[np.floating], color: Color) -> None:
+        self._layers.append(self._reduced(np.asarray(layer, np.float32)))
         self._colors.append(color)
 
     def sprite(self, mask: Floats) -> Sprite:

@@ -25,7 +25,9 @@ class _Laid:
 
 
 class Scene:
-    def __init__(self, view: Mask, red_px: float) -> None:
+    def __init__(self, view: Mask, red_px: float, *, contained: bool = False) -> None:
+        """With `contained`, whatever would cross an edge is pushed inside."""
+        self._contained = contained
         self.density: Floats = np.zeros((*view.shape, 3), np.float32)
         self._view = view
         self._red_px = red_px
@@ -34,14 +36,14 @@ class Scene:
 
     def add(self, sprite: Sprite, place: complex, merge: float = 0) -> None:
         """Something that is no cell, at a place in red-cell diameters."""
-        stamp(self.density, sprite.density, place.real * self._red_px, place.imag * self._red_px, merge=merge)
+        stamp(self.density, sprite.density, *self._center_px(sprite, place), merge=merge)
 
     def add_cell(
         self, sprite: Sprite, place: complex, kind: Kind, label: str, *, infected: bool = False, merge: float = 0
     ) -> None:
         self.add(sprite, place, merge)
         body = sprite.mask >= 0.5
-        there, part = windows(self._view.shape, body.shape, place.real * self._red_px, place.imag * self._red_px)
+        there, part = windows(self._view.shape, body.shape, *self._center_px(sprite, place))
         shown = body[part] & self._view[there]
         if kind != "platelet":
             self._layers[there] += shown
@@ -62,6 +64,14 @@ class Scene:
             whole=[self._is_whole(cell) for cell in self._laid],
             size=[2 * (cell.area_px / np.pi) ** 0.5 / self._red_px for cell in self._laid],
         )
+
+    def _center_px(self, sprite: Sprite, place: complex) -> tuple[float, float]:
+        center = np.array([place.real, place.imag]) * self._red_px
+        if self._contained:
+            corner, size = np.reshape(cv2.boundingRect((sprite.mask > 0).view(np.uint8)), (2, 2))
+            least = np.array(sprite.mask.shape[::-1]) / 2 - corner
+            center = np.clip(center, least, least + self._view.shape[::-1] - size)
+        return center[0], center[1]
 
     @staticmethod
     def _box(cell: _Laid) -> tuple[int, int, int, int]:

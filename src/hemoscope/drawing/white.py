@@ -107,7 +107,7 @@ def white_cell(rng: Generator, red_px: float, stain: Stain, label: str = "segmen
 def _paint_specific(pad: Pad, stain: Stain, label: str, cytoplasm: Floats, cell: Floats) -> None:
     rng = pad.rng
     if label == "eosinophil":
-        spheres = pad.blur(pad.dots(pad.spots(cytoplasm, 600), rng.uniform(0.07, 0.1), faintest=0.45), 0.009)
+        spheres = pad.blur(pad.dots(pad.spots(cytoplasm, 400), rng.uniform(0.07, 0.1), faintest=0.35), 0.009)
         pad.paint((0.35 + spheres) * cytoplasm * rng.uniform(0.6, 1.05), stain.eosinophil_granules)
     elif label == "basophil":
         count = rng.integers(90, 320)
