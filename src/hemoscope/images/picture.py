@@ -22,3 +22,9 @@ class Picture(Protocol):
 
     def read(self, size_px: tuple[int, int], box: PixelBox | None = None) -> Rgb:
         """The pixels of `box` (default: all), resampled to `size_px` without aliasing. The box lies inside."""
+
+
+def size_within(size_px: tuple[int, int], longest_px: int) -> tuple[int, int]:
+    """`size_px` reduced, never enlarged, so that neither side exceeds `longest_px`."""
+    zoom = min(1.0, longest_px / max(size_px))
+    return max(1, round(size_px[0] * zoom)), max(1, round(size_px[1] * zoom))

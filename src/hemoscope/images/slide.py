@@ -9,7 +9,6 @@ import openslide
 from PIL import Image
 
 from hemoscope.core.arrays import Rgb
-from hemoscope.images.array import ArrayPicture
 from hemoscope.images.failures import reading
 from hemoscope.images.picture import PixelBox
 from hemoscope.images.resample import halved, halvings_for, resampled
@@ -41,13 +40,6 @@ class Slide:
             rgb = self._mosaic((x0, y0), level, (math.ceil(width), math.ceil(height)), halvings)
         return resampled(rgb, (0, 0, width / 2**halvings, height / 2**halvings), size_px)
 
-    def loaded(self, box: PixelBox, reduction: float) -> "Tile":
-        """`box` decoded once for many reads, none of which needs more than 1 / `reduction` of the full size."""
-        step = 2 ** max(0, math.floor(math.log2(reduction)))
-        size = (max(1, (box[2] - box[0]) // step), max(1, (box[3] - box[1]) // step))
-        rgb = self.read(size, (box[0], box[1], box[0] + size[0] * step, box[1] + size[1] * step))
-        return Tile(rgb, self.name, self.um_per_px, step)
-
     def _mosaic(self, origin: tuple[int, int], level: int, size: tuple[int, int], halvings: int) -> Rgb:
         """Halved block by block, so that memory stays small where the file has no level near the wanted size."""
         step = self._handle.level_downsamples[level]
@@ -69,14 +61,6 @@ class Slide:
         if rgba[..., 3].min() < 255:  # unscanned gaps are transparent black
             rgba = np.asarray(Image.alpha_composite(Image.new("RGBA", size, self._background), region))
         return np.asarray(cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB))
-
-
-class Tile(ArrayPicture):
-    """A part of a slide in memory. Each of its pixels is `step` pixels of level 0 across."""
-
-    def __init__(self, rgb: Rgb, name: str, slide_um_per_px: float | None, step: int) -> None:
-        super().__init__(rgb, name, slide_um_per_px and slide_um_per_px * step)
-        self.step = step
 
 
 def open_slide(path: Path, name: str, *, required: bool) -> Slide | None:

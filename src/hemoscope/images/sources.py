@@ -74,8 +74,29 @@ def find_sources(inputs: ImageInput | Iterable[ImageInput]) -> list[Source]:
     return sources
 
 
-def is_image_name(name: str) -> bool:
-    return Path(name).suffix.lower() in _IMAGE_SUFFIXES
+def series_of(source: Source) -> str | None:
+    """What the files of one DICOM slide share; any of them opens the whole slide."""
+    if not source.name.lower().endswith(".dcm"):
+        return None
+    try:
+        return getattr(source.open(), "series", None)
+    except InputError:
+        return None
+
+
+def image_entries(folder: str | Path) -> list[os.DirEntry[str]]:
+    """A folder's image files and subfolders, but for the data folders of MRXS slides."""
+    entries = visible_entries(folder)
+    slide_data = {entry.name[:-5] for entry in entries if entry.name.lower().endswith(".mrxs")}
+    return [
+        entry
+        for entry in entries
+        if (entry.name not in slide_data if is_folder(entry) else Path(entry).suffix.lower() in _IMAGE_SUFFIXES)
+    ]
+
+
+def is_folder(path: str | os.PathLike[str]) -> bool:
+    return os.path.isdir(path)  # noqa: PTH112 (unlike Path.is_dir, it never raises)
 
 
 def visible_entries(folder: str | Path) -> list[os.DirEntry[str]]:
@@ -88,7 +109,7 @@ def visible_entries(folder: str | Path) -> list[os.DirEntry[str]]:
 def _path_sources(given: str) -> list[Source]:
     if not given:
         raise InputError("a path is empty")
-    names = list(_images_under(given, set())) if os.path.isdir(given) else []  # noqa: PTH112 (never raises)
+    names = list(_images_under(given, set())) if is_folder(given) else []
     return [Source(name, Path(name)) for name in names or [given]]
 
 
@@ -97,17 +118,12 @@ def _images_under(folder: str, visited: set[Path]) -> Iterator[str]:
         return
     visited.add(real)
     try:
-        entries = visible_entries(folder)
+        entries = image_entries(folder)
     except OSError:
         yield folder
         return
-    slide_data = {entry.name[:-5] for entry in entries if entry.name.lower().endswith(".mrxs")}
     for entry in entries:
-        if not os.path.isdir(entry):  # noqa: PTH112
-            if is_image_name(entry.name):
-                yield entry.path
-        elif entry.name not in slide_data:
-            yield from _images_under(entry.path, visited)
+        yield from _images_under(entry.path, visited) if is_folder(entry) else [entry.path]
 
 
 def _natural_key(name: str) -> tuple[list[str | int], str]:

@@ -1,6 +1,7 @@
 """A part of a picture, as a picture."""
 
 from hemoscope.core.arrays import Rgb
+from hemoscope.images.array import ArrayPicture
 from hemoscope.images.picture import Picture, PixelBox
 
 
@@ -18,3 +19,7 @@ class Window:
         x0, y0, x1, y1 = box or (0, 0, *self.size_px)
         left, top = self.box[:2]
         return self._picture.read(size_px, (left + x0, top + y0, left + x1, top + y1))
+
+    def loaded(self) -> ArrayPicture:
+        """Decoded once at full size, for many reads."""
+        return ArrayPicture(self.read(self.size_px), self.name, self.um_per_px)
