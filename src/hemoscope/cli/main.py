@@ -1,11 +1,13 @@
 """The command's entry point. Subcommands import what is heavy only when they run."""
 
+import io
 import sys
 from collections.abc import Sequence
 from typing import Annotated
 
 import typer
 
+from hemoscope.cli import cells, film
 from hemoscope.core.errors import InputError
 
 USAGE_ERROR = 2
@@ -30,6 +32,10 @@ def hemoscope(
     """Screening reports from blood-film photos and blood counts."""
 
 
+app.command()(film.film)
+app.command()(cells.cells)
+
+
 def run(arguments: Sequence[str]) -> int:
     """Run a command line and give its exit status. A wrong call or an unreadable input is one line on stderr."""
     try:
@@ -45,4 +51,6 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every console has µ, or a file name's letters
     sys.exit(run(sys.argv[1:]))

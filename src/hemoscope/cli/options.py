@@ -13,3 +13,12 @@ Site = Annotated[str | None, Option("--site", metavar="NAME", help="A profile ma
 UmPerPx = Annotated[
     float | None, Option("--um-per-px", metavar="X", help="The photos' scale. Default: found from the cells.")
 ]
+Age = Annotated[float | None, Option("--age", metavar="YEARS", help="Chooses the reference ranges. Default: adult.")]
+OutFolder = Annotated[
+    Path | None, Option("--out", metavar="DIR", help="Where the report goes. Default: a new folder, hemoscope-report.")
+]
+Pdf = Annotated[bool, Option("--pdf", help="Also write a PDF.")]
+Fhir = Annotated[bool, Option("--fhir", help="Also write a FHIR R4 DiagnosticReport.")]
+Hl7 = Annotated[bool, Option("--hl7", help="Also write an HL7 v2 ORU^R01 message.")]
+SpecimenId = Annotated[str | None, Option("--specimen", metavar="ID", help="The specimen's id, for the report.")]
+PatientId = Annotated[str | None, Option("--patient", metavar="ID", help="The patient's id, for the report.")]

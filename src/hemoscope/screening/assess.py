@@ -6,6 +6,7 @@ from hemoscope.cbc.sample import Sample
 from hemoscope.core.errors import InputError
 from hemoscope.core.film import Film
 from hemoscope.core.findings import Finding
+from hemoscope.screening.cbc_join import join_cbc, patient_of
 from hemoscope.screening.differential import count_white_cells
 from hemoscope.screening.film_findings import coverage, failed_audits, unusual_cells
 from hemoscope.screening.limits import DEFAULT_LIMITS, Limits
@@ -28,7 +29,8 @@ def assess(
     """A pure function of the cells, so that a reviewer's correction reruns only this."""
     check_k(k)
     patient = patient or Patient()
-    # CBC: patient = patient.completed_by(patient_of(cbc))
+    if cbc is not None:
+        patient = patient.completed_by(patient_of(cbc))
     counts = FilmResult(
         film,
         float(k),
@@ -39,8 +41,7 @@ def assess(
         platelets=None if film.single_cells else count_platelets(film, limits),
     )
     result = counts.with_findings(_findings(counts))
-    # CBC: return join_cbc(result, cbc)
-    return result
+    return result if cbc is None else join_cbc(result, cbc)
 
 
 def check_k(k: float) -> None:

@@ -10,6 +10,12 @@ LEVEL_NAMES: dict[Level, str] = {
     "insufficient": "Too little seen",
     "none": "Nothing flagged",
 }
+LEVEL_MEANINGS: dict[Level, str] = {
+    "urgent": "Someone should look at this film now.",
+    "review": "Check the findings before the result goes out.",
+    "insufficient": "Nothing was flagged, but too few cells were seen to rely on that.",
+    "none": "Enough cells were seen, and none gave a finding.",
+}
 _CELL_ADJECTIVES = {"unidentified", "smudge", "normal", "hypochromic", "target", "teardrop", "burr", "sickle"}
 
 

@@ -1,0 +1,133 @@
+"""The Python API: images in, a typed result out."""
+
+import math
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any, Literal
+
+from hemoscope.cbc.sample import Sample
+from hemoscope.core.errors import InputError
+from hemoscope.core.film import Film
+from hemoscope.film.analyzer import Analyzer
+from hemoscope.film.stream import read_film, read_single_cells
+from hemoscope.images.sources import ImageInput, Source, find_sources
+from hemoscope.report.details import UNSIGNED, CaseDetails
+from hemoscope.report.folder import DEFAULT_FORMATS, Format, free_paths, write_all
+from hemoscope.report.formats import render
+from hemoscope.report.pictures import Pictures, collect_pictures
+from hemoscope.screening.assess import assess, check_k
+from hemoscope.screening.limits import DEFAULT_LIMITS, Limits
+from hemoscope.screening.patient import Patient
+from hemoscope.screening.result import FilmResult
+
+PathLike = str | os.PathLike[str]
+Progress = Callable[[int, int], None]  # images done, images in all
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class Analysis(FilmResult):
+    """A result that knows its images, and so can write its report."""
+
+    sources: tuple[Source, ...]
+    analyzer: Analyzer | None = None  # for the heat maps
+
+    @classmethod
+    def of(cls, result: FilmResult, sources: Iterable[Source], analyzer: Analyzer | None = None) -> "Analysis":
+        known = {entry.name: getattr(result, entry.name) for entry in fields(FilmResult)}
+        return cls(**known, sources=tuple(sources), analyzer=analyzer)
+
+    def to_html(self, details: CaseDetails = UNSIGNED) -> str:
+        return render("html", self, details, self._pictures(brief=False)).decode()
+
+    def write(
+        self,
+        folder: PathLike,
+        details: CaseDetails = UNSIGNED,
+        formats: Iterable[Format] = DEFAULT_FORMATS,
+        progress: Progress | None = None,
+    ) -> dict[Format, Path]:
+        """Write the report's files and give their paths. Only files of an earlier report are replaced."""
+        paths = free_paths(Path(folder), formats)
+        pictures = self._pictures("html" not in paths, progress) if paths.keys() & {"html", "pdf"} else None
+        write_all({path: render(format, self, details, pictures) for format, path in paths.items()})
+        return paths
+
+    def _pictures(self, brief: bool, progress: Progress | None = None) -> Pictures:
+        return collect_pictures(
+            self, lambda index: self.sources[index].open(), self.analyzer, brief=brief, progress=progress
+        )
+
+
+def analyze_film(
+    images: ImageInput | Iterable[ImageInput],
+    *,
+    cbc: Any = None,
+    sample: str | None = None,
+    um_per_px: float | None = None,
+    k: float = 3.0,
+    site: str | None = None,
+    models: PathLike | None = None,
+    age_years: float | None = None,
+    sex: Literal["female", "male"] | None = None,
+    limits: PathLike | Limits | None = None,
+    whole_slide: bool = False,
+    progress: Progress | None = None,
+) -> Analysis:
+    """Screen one patient's film from its photos, folders, slides or RGB arrays.
+
+    `cbc` is whatever `screen_cbc` takes, or one of its samples; `sample` names one of several. An image that cannot be
+    used is listed with its reason. Raises InputError if the call is wrong or no image can be read.
+    """
+    judge = _judge(k, Patient(age_years, sex), limits, _blood_count(cbc, sample, models, limits))
+    sources, analyzer = find_sources(images), _analyzer(models, um_per_px, site)
+    return Analysis.of(judge(read_film(sources, analyzer, progress, whole_slide=whole_slide)), sources, analyzer)
+
+
+def classify_cells(
+    images: ImageInput | Iterable[ImageInput],
+    *,
+    um_per_px: float | None = None,
+    k: float = 3.0,
+    site: str | None = None,
+    models: PathLike | None = None,
+    age_years: float | None = None,
+    limits: PathLike | Limits | None = None,
+    progress: Progress | None = None,
+) -> Analysis:
+    """Label images that each show one white cell in the middle, and judge them together as one patient's."""
+    judge = _judge(k, Patient(age_years), limits, None)
+    sources, analyzer = find_sources(images), _analyzer(models, um_per_px, site)
+    return Analysis.of(judge(read_single_cells(sources, analyzer, progress)), sources, analyzer)
+
+
+def _judge(
+    k: float, patient: Patient, limits: PathLike | Limits | None, cbc: Sample | None
+) -> Callable[[Film], FilmResult]:
+    """Checks the settings now, before the long work."""
+    check_k(k)
+    table = limits if isinstance(limits, Limits) else DEFAULT_LIMITS if limits is None else Limits.read(Path(limits))
+    return lambda film: assess(film, k=k, cbc=cbc, patient=patient, limits=table)
+
+
+def _analyzer(models: PathLike | None, um_per_px: float | None, site: str | None) -> Analyzer:
+    if um_per_px is not None and not 0 < um_per_px < math.inf:
+        raise InputError(f"um-per-px: {um_per_px:g} is not a size above 0")
+    return Analyzer(models=None if models is None else Path(models), um_per_px=um_per_px, site=site)
+
+
+def _blood_count(
+    cbc: Any, sample: str | None, models: PathLike | None, limits: PathLike | Limits | None
+) -> Sample | None:
+    if cbc is None and sample is not None:
+        raise InputError(f"sample '{sample}' is named, but no CBC file is given")
+    if cbc is None or isinstance(cbc, Sample):
+        return cbc
+    from hemoscope.cbc.result import CbcResult
+    from hemoscope.cbc.screen import screen_cbc
+
+    if not isinstance(cbc, CbcResult):
+        limits_file = None if limits is None or isinstance(limits, Limits) else Path(limits)
+        cbc = screen_cbc(cbc, models=None if models is None else Path(models), limits=limits_file)
+    return cbc.sample(sample)

@@ -1,0 +1,52 @@
+"""`hemoscope film`"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from hemoscope.cli import options
+from hemoscope.cli.delivery import Delivery
+from hemoscope.cli.output import progress_bar
+
+
+def film(
+    paths: Annotated[list[str], Argument(metavar="PATH...", help="Photos, folders or slides, all of one film.")],
+    cbc: Annotated[Path | None, Option(metavar="FILE", help="The same patient's blood count.")] = None,
+    sample: Annotated[str | None, Option(metavar="ID", help="Which sample, where the CBC file holds several.")] = None,
+    um_per_px: options.UmPerPx = None,
+    k: options.K = 3.0,
+    site: options.Site = None,
+    models: options.Models = None,
+    age: options.Age = None,
+    sex: Annotated[Literal["female", "male"] | None, Option(case_sensitive=False, help="For the report.")] = None,
+    specimen: options.SpecimenId = None,
+    patient: options.PatientId = None,
+    limits: options.LimitsFile = None,
+    whole_slide: Annotated[bool, Option("--whole-slide", help="Read all of a slide, not only enough of it.")] = False,
+    out: options.OutFolder = None,
+    pdf: options.Pdf = False,
+    fhir: options.Fhir = False,
+    hl7: options.Hl7 = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Screen one patient's blood film and write a report."""
+    delivery = Delivery(out, as_json, pdf=pdf, fhir=fhir, hl7=hl7)
+    from hemoscope.api import analyze_film
+
+    with progress_bar("Reading the film") as progress:
+        analysis = analyze_film(
+            paths,
+            cbc=cbc,
+            sample=sample,
+            um_per_px=um_per_px,
+            k=k,
+            site=site,
+            models=models,
+            age_years=age,
+            sex=sex,
+            limits=limits,
+            whole_slide=whole_slide,
+            progress=progress,
+        )
+    delivery.deliver(analysis, specimen_id=specimen, patient_id=patient)

@@ -1,0 +1,59 @@
+"""A field with a mark on every cell that was found. Marks differ in shape as well as color."""
+
+import cv2
+import numpy as np
+
+from hemoscope.core.arrays import Rgb
+from hemoscope.core.cells import Cells
+from hemoscope.core.film import Field
+from hemoscope.core.labels import UNIDENTIFIED
+
+_BLUE, _RED, _GREEN, _ORANGE, _GRAY, _WHITE = (
+    (20, 80, 220),
+    (215, 25, 35),
+    (0, 125, 70),
+    (235, 130, 0),
+    (110, 110, 110),
+    (255, 255, 255),
+)
+_SHORT_NAMES = {"segmented_neutrophil": "segmented", "band_neutrophil": "band", UNIDENTIFIED: "?"}
+
+
+def draw_overlay(thumbnail: Rgb, field: Field, cells: Cells) -> Rgb:
+    image = np.array(thumbnail)
+    scale = image.shape[1] / field.size_px[0]
+    for region in field.regions:
+        x0, y0, x1, y1 = (round(edge * scale) for edge in region)
+        cv2.rectangle(image, (x0, y0), (x1, y1), _BLUE, 1)
+    if field.regions:  # a slide's cells are smaller than a pixel here
+        return image
+
+    boxes = (cells.box * scale).round().astype(int).tolist()
+    kinds, labels = cells.kind_names(), cells.label_names()
+    for row in np.argsort(cells.is_kind("white") | cells.infected, kind="stable").tolist():  # these go on top
+        x0, y0, x1, y1 = box = boxes[row]
+        center, radius = ((x0 + x1) // 2, (y0 + y1) // 2), max(x1 - x0, y1 - y0) // 2
+        if cells.repeat[row]:
+            cv2.drawMarker(image, center, _GRAY, cv2.MARKER_TILTED_CROSS, max(4, radius // 2), 1, cv2.LINE_AA)
+        elif kinds[row] == "white":
+            _named_box(image, box, _SHORT_NAMES.get(labels[row], labels[row].replace("_", " ")), _BLUE)
+        elif cells.infected[row]:
+            _named_box(image, box, "parasite?", _RED)
+        elif kinds[row] == "platelet":
+            cv2.drawMarker(image, center, _GREEN, cv2.MARKER_DIAMOND, 2 * radius + 8, 1, cv2.LINE_AA)
+        elif cells.whole[row] and labels[row] not in ("normal", UNIDENTIFIED):
+            cv2.circle(image, center, radius + 1, _ORANGE, 1, cv2.LINE_AA)
+        else:
+            cv2.circle(image, center, 2, _GREEN, -1, cv2.LINE_AA)
+    return image
+
+
+def _named_box(image: Rgb, box: list[int], name: str, color: tuple[int, int, int]) -> None:
+    x0, y0, x1, y1 = box
+    cv2.rectangle(image, (x0 - 2, y0 - 2), (x1 + 2, y1 + 2), color, 2)
+    font, size = cv2.FONT_HERSHEY_SIMPLEX, 0.45
+    (width, height), descent = cv2.getTextSize(name, font, size, 1)
+    left = max(0, min(x0 - 3, image.shape[1] - width - 4))
+    top = y0 - height - descent - 4 if y0 > height + descent + 4 else y1 + 3
+    cv2.rectangle(image, (left, top), (left + width + 4, top + height + descent + 1), color, -1)
+    cv2.putText(image, name, (left + 2, top + height + 1), font, size, _WHITE, 1, cv2.LINE_AA)
