@@ -21,6 +21,8 @@ _BLOCK_PX = 2048
 class Slide:
     """A picture in the pixels of level 0. Safe to read from several threads."""
 
+    is_slide = True
+
     def __init__(self, handle: openslide.OpenSlide, name: str) -> None:
         self.name = name
         self.size_px: tuple[int, int] = handle.dimensions

@@ -74,6 +74,10 @@ def find_sources(inputs: ImageInput | Iterable[ImageInput]) -> list[Source]:
     return sources
 
 
+def is_slide_name(name: str) -> bool:
+    return Path(name).suffix.lower() in SLIDE_SUFFIXES
+
+
 def series_of(source: Source) -> str | None:
     """What the files of one DICOM slide share; any of them opens the whole slide."""
     if not source.name.lower().endswith(".dcm"):
@@ -141,6 +145,6 @@ def _open_file(path: Path, name: str, reserve: Reserve | None) -> Picture:
     if path.suffix.lower() in (*SLIDE_SUFFIXES, ".tif", ".tiff"):
         from hemoscope.images.slide import open_slide
 
-        if slide := open_slide(path, name, required=path.suffix.lower() in SLIDE_SUFFIXES):
+        if slide := open_slide(path, name, required=is_slide_name(path.name)):
             return slide
     return open_photo(path, name, reserve)

@@ -1,0 +1,1 @@
+"""Whole slides: find the monolayer at low resolution, then stream its tiles."""
