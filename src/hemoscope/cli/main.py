@@ -7,12 +7,13 @@ from typing import Annotated
 
 import typer
 
-from hemoscope.cli import cells, film
+from hemoscope.cli import cbc, cells, film
 from hemoscope.core.errors import InputError
 
 USAGE_ERROR = 2
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+app.command()(cbc.cbc)
 
 
 def _print_version(wanted: bool) -> None:

@@ -1,0 +1,55 @@
+"""Values that cannot be true, alone or together. They are reported and withdrawn, so they never become a diagnosis."""
+
+import numpy as np
+
+from hemoscope.cbc.analytes import ANALYTES, WHITE_TYPES
+from hemoscope.cbc.counts import Counts
+from hemoscope.cbc.remarks import Numbers, Remarks
+from hemoscope.core.arrays import Mask
+
+IDENTITY_TOLERANCE = 0.05
+_SMALLEST = {"wbc": 0.01, "plt": 0.5}  # no analyzer reports less, short of zero: it is another unit
+
+
+def withdraw_impossible(counts: Counts, unusable: dict[str, Mask], remarks: Remarks) -> None:
+    """Sets them to NaN in `counts`, and marks them in `unusable`."""
+
+    def withdraw(key: str, rows: Mask, reason: str) -> None:
+        if key in counts.values and rows.any():
+            analyte = ANALYTES[key]
+            label = analyte.label.removesuffix(" %")
+            remarks.problem(rows, f"{label} {{}} {analyte.printed_unit} {reason}, so it was not used.", counts[key])
+            counts[key][rows] = np.nan
+            unusable[key] |= rows
+
+    empty_run = sum((counts[key] == 0).astype(int) for key in ("hb", "wbc", "plt", "rbc")) > 1
+    for key, values in counts.values.items():
+        low, high = ANALYTES[key].possible
+        slipped = (values > 0) & (values < _SMALLEST.get(key, 0))
+        withdraw(key, (values < low) | (values > high) | slipped, f"is impossible (check it, or --unit {key}=UNIT)")
+    for key in ("wbc", "plt"):
+        withdraw(key, empty_run & (counts[key] == 0), "looks like an empty run")
+
+    hb = counts["hb"]
+    by_hct, by_cells = hb / (3.3 * counts["hct"]), hb / (counts["mch"] * counts["rbc"])
+    supported = (abs(np.log(by_hct)) < np.log(2.5)) | (abs(np.log(by_cells)) < np.log(2.5))
+    checked = np.isfinite(by_hct) | np.isfinite(by_cells)
+    withdraw("hb", checked & ~supported, "cannot go with the other red-cell values")
+    withdraw("hb", ~checked & (hb < 20) & ~(counts["rbc"] < 2), "looks like a value in g/dL")
+    for key in WHITE_TYPES:
+        withdraw(key, counts[key] > 1.2 * counts["wbc"] + 0.5, "is more than the WBC")
+
+
+def report_disagreements(counts: Counts, remarks: Remarks) -> None:
+    """Identities that fail by less than a slip of unit: worth a look, but each value stands."""
+    hb, hct, rbc = counts["hb"], counts["hct"], counts["rbc"]
+    identities: dict[str, tuple[Numbers, str]] = {
+        "mcv": (10 * hct / rbc, "hematocrit and RBC"),
+        "mch": (hb / rbc, "hemoglobin and RBC"),
+        "mchc": (100 * hb / hct, "hemoglobin and hematocrit"),
+    }
+    for key, (expected, sources) in identities.items():
+        text = f"{ANALYTES[key].label} is {{}} {ANALYTES[key].unit}, but {sources} give {{}}."
+        remarks.problem(abs(counts[key] / expected - 1) > IDENTITY_TOLERANCE, text, counts[key], expected.round(1))
+    total = sum(np.nan_to_num(counts[f"{key}_pct"]) for key in ("neut", "lym", "mono", "eos", "baso"))
+    remarks.problem(np.asarray(total) > 105, "The differential adds up to {}%.", np.asarray(total))

@@ -1,0 +1,149 @@
+"""Critical values, the ISLH rules for making a film (Barnes et al. 2005), and reference limits."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from hemoscope.cbc.analytes import ANALYTES, WHITE_TYPES
+from hemoscope.cbc.counts import Counts
+from hemoscope.cbc.limits import CbcLimits
+from hemoscope.cbc.remarks import Numbers, Remarks
+from hemoscope.core.arrays import Mask
+
+Side = Literal["low", "high"]
+_NEWBORN_HB_HIGH = 225
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    key: str
+    side: Side
+    values: Numbers
+    limit: Numbers | float  # NaN where the rule does not apply
+    advice: str = ""
+    islh: int | None = None
+
+    @property
+    def fires(self) -> Mask:
+        return self.values < self.limit if self.side == "low" else self.values > self.limit
+
+    @property
+    def text(self) -> str:
+        analyte = ANALYTES[self.key]
+        beyond = "below" if self.side == "low" else "above"
+        return f"{analyte.label.removesuffix(' %')} {{}} {analyte.printed_unit}, {beyond} {{}}"
+
+
+def critical_rules(counts: Counts, limits: CbcLimits) -> Iterator[Rule]:
+    for key in ("hb", "hct", "wbc", "plt"):
+        high = getattr(limits, f"critical_{key}_high")
+        yield Rule(key, "low", counts[key], getattr(limits, f"critical_{key}_low"))
+        yield Rule(key, "high", counts[key], _unless(counts.patients.newborn & (key in ("hb", "hct")), high))
+    yield Rule("neut", "low", counts.neutrophils(), limits.critical_neut_low)
+
+
+def islh_rules(counts: Counts, limits: CbcLimits) -> Iterator[Rule]:
+    """Those that compare a number with a limit. An unknown age counts as adult."""
+    child, mcv, neutrophils = counts.patients.child, counts["mcv"], counts.neutrophils()
+    chronic = "infection, or a leukemia such as CML or CLL"
+    yield Rule("wbc", "low", counts["wbc"], limits.film_wbc_low, islh=5)
+    yield Rule("wbc", "high", counts["wbc"], limits.film_wbc_high, chronic, 5)
+    yield Rule("plt", "low", counts["plt"], limits.film_plt_low, "clumps, malaria, dengue or marrow disease", 7)
+    yield Rule("plt", "high", counts["plt"], limits.film_plt_high, "a myeloproliferative neoplasm", 7)
+    yield Rule("hb", "low", counts["hb"], limits.film_hb_low, islh=9)
+    yield Rule("hb", "high", counts["hb"], _usual_hb_high(counts, limits) + limits.film_hb_over_range, islh=9)
+    yield Rule("mcv", "low", mcv, _unless(child, limits.film_mcv_low), islh=10)
+    yield Rule("mcv", "high", mcv, _unless(child, limits.film_mcv_high), islh=10)
+    advice = "lipemia, hemolysis, agglutination or spherocytes"
+    yield Rule("mchc", "high", counts["mchc"], limits.film_mchc_high - 1e-6, advice, 13)
+    limit = _unless(~(mcv >= limits.usual_mcv_low), limits.film_mchc_low)
+    yield Rule("mchc", "low", counts["mchc"], limit, "drip fluid in the sample", 14)
+    yield Rule("rdw", "high", counts["rdw"], limits.film_rdw_high, islh=15)
+    yield Rule("neut", "low", neutrophils, limits.film_neut_low, islh=17)
+    yield Rule("neut", "high", neutrophils, limits.film_neut_high, "infection or CML", 17)
+    limit = np.where(child, limits.film_lym_high_child, limits.film_lym_high)
+    yield Rule("lym", "high", counts.absolute("lym"), limit, "a viral infection, or in an adult CLL", 18)
+    limit = np.where(child, limits.film_mono_high_child, limits.film_mono_high)
+    yield Rule("mono", "high", counts.absolute("mono"), limit, "infection or a monocytic leukemia", 19)
+    yield Rule("eos", "high", counts.absolute("eos"), limits.film_eos_high, islh=20)
+    yield Rule("baso", "high", counts.absolute("baso"), limits.film_baso_high, "CML", 21)
+    yield Rule("nrbc_pct", "high", counts.percent("nrbc"), limits.film_nrbc_pct, islh=22)
+    yield Rule("retic", "high", counts.absolute("retic"), limits.film_retic_high, islh=23)
+
+
+def reference_rules(counts: Counts, limits: CbcLimits) -> Iterator[Rule]:
+    wbc_high = np.where(counts.patients.child, limits.usual_wbc_high_child, limits.usual_wbc_high)
+    yield Rule("hb", "high", counts["hb"], _usual_hb_high(counts, limits))
+    yield Rule("wbc", "high", counts["wbc"], _unless(counts.patients.newborn, wbc_high))
+    yield Rule("plt", "low", counts["plt"], limits.usual_plt_low)
+    yield Rule("plt", "high", counts["plt"], limits.usual_plt_high)
+    yield Rule("neut", "low", counts.neutrophils(), limits.usual_neut_low)
+    yield Rule("lym", "low", counts.absolute("lym"), limits.usual_lym_low)
+    yield Rule("eos", "high", counts.absolute("eos"), limits.usual_eos_high)
+    yield Rule("rdw", "high", counts["rdw"], limits.usual_rdw_high)
+
+
+def report_rules(counts: Counts, limits: CbcLimits, remarks: Remarks) -> None:
+    """Each value is reported once, by the most pressing rule that it breaks."""
+    said: dict[tuple[str, Side], Mask] = {}
+    film_rules = {(rule.key, rule.side): rule for rule in islh_rules(counts, limits)}
+
+    def unsaid(rule: Rule) -> tuple[Mask, Numbers, Numbers]:
+        before = said.get((rule.key, rule.side), np.zeros(len(counts), bool))
+        said[rule.key, rule.side] = before | rule.fires
+        return rule.fires & ~before, rule.values, np.broadcast_to(np.asarray(rule.limit, float), len(counts))
+
+    for rule in critical_rules(counts, limits):
+        rows, *details = unsaid(rule)
+        also = film_rules.get((rule.key, rule.side))
+        text = f"Critical: {rule.text}. Phone the clinician{_film_advice(also, ' and make') if also else '.'}"
+        remarks.finding(rows, f"critical_{rule.key}_{rule.side}", "urgent", text, *details, film=also is not None)
+    for rule in film_rules.values():
+        rows, *details = unsaid(rule)
+        text = rule.text + _film_advice(rule, ": make")
+        remarks.finding(rows, f"{rule.key}_{rule.side}", "review", text, *details, film=True)
+    for rule in reference_rules(counts, limits):
+        rows, values, limit = unsaid(rule)
+        far = (values > 1.3 * limit) | (values < limit / 1.3)
+        remarks.finding(rows & far, f"{rule.key}_{rule.side}", "review", f"{rule.text}.", values, limit)
+        remarks.finding(rows & ~far, f"{rule.key}_{rule.side}", "none", f"{rule.text}.", values, limit)
+    remarks.finding(counts.patients.newborn, "newborn", "review", "A newborn: make a film (ISLH rule 1).", film=True)
+    _report_differential(counts, limits, remarks)
+
+
+def _report_differential(counts: Counts, limits: CbcLimits, remarks: Remarks) -> None:
+    percent = {key: counts.percent(key) for key in WHITE_TYPES}
+    has = {key: np.isfinite(values) for key, values in percent.items()}
+    blasts = percent["blast"]
+    text = "Blasts are reported ({}% of white cells): make a film now."
+    remarks.finding(blasts > 0, "blasts_reported", "urgent", text, blasts, film=True)
+    text = "Immature granulocytes are {}% of white cells: make a film; consider infection or CML."
+    remarks.finding(percent["ig"] > limits.film_ig_pct, "ig_high", "review", text, percent["ig"], film=True)
+
+    lost = counts.lost(*(key + form for key in WHITE_TYPES[:6] for form in ("", "_pct")))
+    total = np.nansum(list(percent.values()), axis=0)
+    short = has["neut"] & has["lym"] & (has["mixed"] | (has["mono"] & has["eos"])) & (total < 90)
+    advice = "make a film and count by hand (ISLH rule 16)."
+    text = f"The differential is masked or unusable: {advice}"
+    remarks.finding(lost, "differential_incomplete", "review", text, film=True)
+    text = f"The differential accounts for only {{}}% of white cells: {advice}"
+    remarks.finding(short & ~lost, "differential_incomplete", "review", text, total.round(), film=True)
+    text = "No differential, so the rules on neutrophils and lymphocytes were not applied."
+    remarks.caveat(counts.has("wbc") & ~has["neut"] & ~has["lym"] & ~lost, text)
+
+
+def _film_advice(rule: Rule, verb: str) -> str:
+    return f"{verb} a film (ISLH rule {rule.islh})" + (f"; consider {rule.advice}." if rule.advice else ".")
+
+
+def _usual_hb_high(counts: Counts, limits: CbcLimits) -> Numbers:
+    patients = counts.patients
+    others = (patients.male == 0) | patients.child
+    high = np.where(others, limits.usual_hb_high_others, limits.usual_hb_high_men) + limits.altitude_adjustment
+    return np.where(patients.newborn, _NEWBORN_HB_HIGH, high)
+
+
+def _unless(exempt: Mask, limit: Numbers | float) -> Numbers:
+    return np.where(exempt, np.nan, limit)

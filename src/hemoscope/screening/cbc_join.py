@@ -1,0 +1,174 @@
+"""What a film and the same patient's blood count say together."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from hemoscope.cbc.sample import Sample
+from hemoscope.core.findings import Finding
+from hemoscope.core.labels import IMMATURE_GRANULOCYTES, REVIEWER_WHITE_LABELS, UNIDENTIFIED
+from hemoscope.screening.names import number_text, range_text
+from hemoscope.screening.patient import Patient
+from hemoscope.screening.reference import RANGED_TYPES
+from hemoscope.screening.result import FilmResult
+
+LOW_PLATELETS = 150  # 10⁹/L, as the criteria for thrombotic microangiopathy have it
+_PLATELET_FOLD = 2  # a film's estimate is rough, so only this much beyond its interval is a disagreement
+_DIFFERENTIAL_POINTS = 25
+_WBC_FOLD = 5  # photos are aimed at white cells, so a film can show too many of them, but not far too few
+_TYPE_KEYS = {"neutrophil": "neut", "lymphocyte": "lym", "monocyte": "mono", "eosinophil": "eos", "basophil": "baso"}
+# A share outside its range is only the mirror of another type's while the count itself is within these (10⁹/L).
+_ORDINARY_COUNTS = {
+    "neutrophil": (1.5, 7.5),
+    "lymphocyte": (1.0, 4.0),
+    "monocyte": (0, 1.0),
+    "eosinophil": (0, 0.5),
+    "basophil": (0, 0.2),
+}
+
+
+@dataclass(frozen=True)
+class PlateletEstimate:
+    value: float  # 10⁹/L
+    interval: tuple[float, float]
+
+
+@dataclass(frozen=True)
+class CbcJoin:
+    sample: Sample
+    corrected_wbc: float | None  # 10⁹/L, without the erythroblasts
+    absolute: Mapping[str, float]
+    platelet_estimate: PlateletEstimate | None
+    disagreements: tuple[str, ...]
+
+    def to_dict(self) -> dict[str, Any]:
+        estimate = self.platelet_estimate
+        return self.sample.to_dict() | {
+            "corrected_wbc": self.corrected_wbc,
+            "absolute": dict(self.absolute),
+            "platelet_estimate": estimate and {"value": estimate.value, "interval": list(estimate.interval)},
+            "disagreements": list(self.disagreements),
+        }
+
+
+def patient_of(cbc: Sample) -> Patient:
+    return Patient(cbc.age_years, cbc.sex)
+
+
+def join_cbc(result: FilmResult, cbc: Sample) -> FilmResult:
+    differential, wbc = result.differential, cbc.values.get("wbc")
+    absolute: dict[str, float] = {}
+    if wbc is not None and differential.total:
+        # An analyzer that reports nucleated red cells has already taken them out of its WBC.
+        if not (cbc.values.get("nrbc") or cbc.values.get("nrbc_pct")):
+            wbc = round(wbc * differential.total / (differential.total + differential.erythroblasts), 3)
+        absolute = {label: round(wbc * share.percent / 100, 3) for label, share in differential.classes.items()}
+    estimate = _platelet_estimate(result, cbc)
+    join = CbcJoin(cbc, wbc if absolute else None, absolute, estimate, tuple(_disagreements(result, cbc, estimate)))
+
+    film = [_in_light_of(finding, join) for finding in result.findings]
+    own = [replace(finding, code=f"cbc_{finding.code}", text=f"CBC: {finding.text}") for finding in cbc.findings]
+    return replace(result.with_findings([*film, *_from_both(result, join), *own]), cbc=join)
+
+
+def _platelet_estimate(result: FilmResult, cbc: Sample) -> PlateletEstimate | None:
+    """Platelets per 1,000 red cells times the RBC in 10¹²/L is 10⁹/L."""
+    platelets, rbc = result.platelets, cbc.values.get("rbc")
+    if platelets is None or platelets.per_1000 is None or platelets.interval is None or rbc is None:
+        return None
+    low, high = platelets.interval
+    return PlateletEstimate(round(platelets.per_1000 * rbc, 1), (round(low * rbc, 1), round(high * rbc, 1)))
+
+
+def _in_light_of(finding: Finding, join: CbcJoin) -> Finding:
+    """A film's finding, with what the counts add to it."""
+    platelets = join.sample.values.get("plt")
+    if (
+        finding.code == "schistocyte"
+        and finding.level != "urgent"
+        and platelets is not None
+        and platelets < LOW_PLATELETS
+    ):
+        added = f" With platelets of {platelets:g} ×10⁹/L, a thrombotic microangiopathy has to be excluded."
+        return replace(finding, level="urgent", text=finding.text + added)
+    if finding.code in ("blast", "promyelocyte") and join.sample.screen in ("leukemia", "combination"):
+        return replace(finding, level="urgent", text=f"{finding.text} The blood count also fits acute leukemia.")
+    if finding.code == "parasites" and join.sample.screen in ("leukemia", "combination"):
+        return replace(finding, text=f"{finding.text} Malaria could explain the blood count.")
+    for kind, labels in RANGED_TYPES.items():
+        if finding.code == labels[0] and join.absolute:
+            count, (low, high) = sum(join.absolute.get(label, 0) for label in labels), _ORDINARY_COUNTS[kind]
+            text = f"{finding.text} That is {number_text(count)} ×10⁹/L"
+            if low <= count <= high and not join.disagreements:
+                return replace(finding, level="none", text=f"{text}, an ordinary count.")
+            return replace(finding, text=f"{text}.")
+    return finding
+
+
+def _from_both(result: FilmResult, join: CbcJoin) -> Iterator[Finding]:
+    values, differential = join.sample.values, result.differential
+    if join.disagreements:
+        text = "The film and the blood count may not be one patient's: check both labels. " + " ".join(
+            join.disagreements
+        )
+        yield Finding("cbc_mismatch", "review", text)
+    if result.platelets and result.platelets.clumps and values.get("plt", LOW_PLATELETS) < LOW_PLATELETS:
+        text = f"Platelet clumps on the film: the analyzer's {values['plt']:g} ×10⁹/L may be falsely low. Redraw in citrate."
+        yield Finding("pseudothrombocytopenia", "review", text)
+    if join.corrected_wbc is None or differential.total < result.limits.white_cells_for_ranges:
+        return
+    wbc = join.corrected_wbc
+    if wbc < 0.9 * values["wbc"]:
+        text = f"Without erythroblasts the WBC is {number_text(wbc)} ×10⁹/L, not {values['wbc']:g}."
+        yield Finding("corrected_wbc", "review", text)
+    said = {finding.code for finding in join.sample.findings}
+    most = wbc * differential.together(*RANGED_TYPES["neutrophil"], UNIDENTIFIED).interval[1] / 100
+    if most < 1 and "critical_neut_low" not in said and (most < 0.5 or "neut_low" not in said):
+        text = f"Neutropenia: at most {number_text(most)} ×10⁹/L, from the film's share and the analyzer's WBC."
+        yield Finding("neutropenia", "urgent" if most < 0.5 else "review", text)
+    least = wbc * differential.together("lymphocyte", "abnormal_lymphocyte").interval[0] / 100
+    if least > 5 and (result.patient.age_years is None or result.patient.age_years >= 18):
+        smudged = " with smudge cells" if any(finding.code == "smudge" for finding in result.findings) else ""
+        text = f"Lymphocytes are at least {number_text(least)} ×10⁹/L{smudged}: if it persists, consider CLL."
+        yield Finding("lymphocytosis", "review", text)
+    if wbc > 30 and any(finding.code == "immature_granulocytes" for finding in result.findings):
+        text = f"A WBC of {number_text(wbc)} ×10⁹/L with immature granulocytes: a leukemoid reaction, or CML."
+        yield Finding("left_shift_leukocytosis", "review", text)
+
+
+def _disagreements(result: FilmResult, cbc: Sample, estimate: PlateletEstimate | None) -> Iterator[str]:
+    values, differential, patient = cbc.values, result.differential, result.patient
+    if cbc.sex and patient.sex != cbc.sex:
+        yield f"The film is a {patient.sex} patient's, and the count a {cbc.sex} patient's."
+    if cbc.age_years is not None and patient.age_years is not None and abs(cbc.age_years - patient.age_years) > 1.5:
+        yield f"The ages are {patient.age_years:.0f} and {cbc.age_years:.0f}."
+    if estimate and "plt" in values:
+        low, high = estimate.interval
+        if not low / _PLATELET_FOLD - 20 <= values["plt"] <= high * _PLATELET_FOLD + 20:
+            yield f"Platelets are {range_text(low, high)} ×10⁹/L on the film and {values['plt']:g} on the analyzer."
+
+    if result.red_cells and result.red_cells.counted and "wbc" in values and "rbc" in values:
+        expected = result.red_cells.counted * values["wbc"] / (1000 * values["rbc"])
+        seen = differential.total + differential.smudges + differential.erythroblasts
+        if expected > _WBC_FOLD * (seen + 3):
+            yield f"A WBC of {values['wbc']:g} ×10⁹/L would put about {expected:.0f} white cells in these fields, not {seen}."
+
+    # An analyzer files cells that it does not know under any type, so those may count for each.
+    strange = ("blast", *IMMATURE_GRANULOCYTES, *REVIEWER_WHITE_LABELS, UNIDENTIFIED)
+    for kind, labels in RANGED_TYPES.items() if differential.total else ():
+        percent = analyzer_percent(cbc, kind)
+        low, high = differential.together(*labels).interval[0], differential.together(*labels, *strange).interval[1]
+        smudged = 100 * differential.smudges / (differential.total + differential.smudges)
+        if (
+            percent is not None
+            and not low - _DIFFERENTIAL_POINTS - smudged <= percent <= high + _DIFFERENTIAL_POINTS + smudged
+        ):
+            film = differential.together(*labels).percent
+            yield f"{kind.capitalize()}s are {film:.0f}% on the film and {percent:.0f}% on the analyzer."
+
+
+def analyzer_percent(cbc: Sample, kind: str) -> float | None:
+    key, values = _TYPE_KEYS[kind], cbc.values
+    if f"{key}_pct" in values:
+        return values[f"{key}_pct"]
+    return 100 * values[key] / values["wbc"] if key in values and values.get("wbc") else None
