@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hemoscope.cli import cbc, cells, film
+from hemoscope.cli import backup, cbc, cells, export, film, serve, token, user
 from hemoscope.core.errors import InputError
 
 USAGE_ERROR = 2
@@ -35,6 +35,12 @@ def hemoscope(
 
 app.command()(film.film)
 app.command()(cells.cells)
+app.command()(serve.serve)
+app.command()(token.token)
+app.add_typer(user.app, name="user")
+app.command()(export.export)
+app.command()(backup.backup)
+app.command()(backup.restore)
 
 
 def run(arguments: Sequence[str]) -> int:

@@ -1,0 +1,20 @@
+"""`hemoscope token`"""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def token(
+    name: Annotated[str, Argument(metavar="NAME", help="The user, who is created if need be.")],
+    revoke: Annotated[bool, Option("--revoke", help="Revoke all of this user's tokens instead.")] = False,
+) -> None:
+    """Print a new API token."""
+    from hemoscope.store.store import Store
+    from hemoscope.store.trail import COMMAND_LINE
+
+    with Store() as store:
+        if revoke:
+            print(f"Tokens revoked: {store.accounts.revoke(name, COMMAND_LINE)}")
+        else:
+            print(store.accounts.new_token(name, COMMAND_LINE))

@@ -1,0 +1,1 @@
+"""The case database and the original files beside it."""

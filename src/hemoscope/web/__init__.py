@@ -1,0 +1,1 @@
+"""The review workbench and the REST service."""

@@ -1,0 +1,72 @@
+"""The application: the API, its docs and the pages."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from importlib.metadata import version
+from pathlib import Path
+
+from fastapi import FastAPI, Security
+from fastapi.responses import FileResponse
+from fastapi.security import HTTPBearer
+from fastapi.staticfiles import StaticFiles
+
+from hemoscope.web import errors
+from hemoscope.web.guard import Guard
+from hemoscope.web.routes import accounts, alerts, cases, cbc_lists, pictures, review, screening
+from hemoscope.web.service import Service
+from hemoscope.web.settings import MB
+
+STATIC = Path(__file__).parent / "static"
+_PREFIX = "/api/v1"
+_ABOUT = "Screening of blood films and blood counts. `hemoscope token NAME` prints a token for the Authorize button."
+
+
+def create_app(service: Service) -> FastAPI:
+    @asynccontextmanager
+    async def lifespan(_app: FastAPI) -> AsyncIterator[None]:
+        service.start()
+        yield
+        service.stop()
+
+    app = FastAPI(
+        title="hemoscope",
+        version=version("hemoscope"),
+        description=_ABOUT,
+        lifespan=lifespan,
+        docs_url=None,  # FastAPI's own pages load scripts from other hosts
+        redoc_url=None,
+        telemetry={"auto_configure": False, "tracing": False, "metrics": False, "logs": False},
+        max_body_size=MB,
+        generate_unique_id_function=lambda route: route.name,
+    )
+    app.state.service = service
+    app.add_middleware(Guard, service=service)
+    errors.add_handlers(app)
+
+    token = [Security(HTTPBearer(auto_error=False))]  # for the docs; the guard does the checking
+    largest = {id(cases.upload_router): service.settings.max_upload_mb * MB}
+    for router in (
+        *(screening.router, cases.upload_router, cases.router, review.router, pictures.router),
+        *(cbc_lists.router, alerts.router, accounts.router),
+    ):
+        limit = largest.get(id(router))
+        app.include_router(router, prefix=_PREFIX, dependencies=token, responses=errors.PROBLEMS, max_body_size=limit)
+    app.include_router(accounts.open_router, prefix=_PREFIX, responses=errors.PROBLEMS)
+
+    @app.get("/healthz", tags=["Health"])
+    def check_health() -> dict[str, str]:
+        """200 once the models are loaded and while the database answers."""
+        with service.store.database.reading() as db:
+            db.exec_driver_sql("SELECT 1")
+        return {"status": "ok"}
+
+    @app.get("/", include_in_schema=False)
+    def workbench() -> FileResponse:
+        return FileResponse(STATIC / "index.html")
+
+    @app.get("/docs", include_in_schema=False)
+    def api_docs() -> FileResponse:
+        return FileResponse(STATIC / "docs.html")
+
+    app.mount("/static", StaticFiles(directory=STATIC))
+    return app

@@ -1,0 +1,77 @@
+"""Sending alerts by webhook and e-mail. A message holds a link and nothing about the patient."""
+
+import hashlib
+import smtplib
+import ssl
+from email.message import EmailMessage
+from email.utils import formatdate
+from urllib.parse import unquote, urlsplit
+
+from hemoscope.store.alerts import WEBHOOK, Outbox
+from hemoscope.store.database import Record
+from hemoscope.web.errors import log
+from hemoscope.web.settings import Settings, is_loopback
+
+_TIMEOUT_S = 10
+
+
+def send_next(outbox: Outbox, settings: Settings) -> bool:
+    """Try the next message that is due, and say whether there was one."""
+    if (message := outbox.claim()) is None:
+        return False
+    try:
+        error = (_post if message.recipient == WEBHOOK else _mail)(message, settings)
+    except Exception as failure:  # whatever it was, the message is tried again; its text may hold a password
+        error = type(failure).__name__
+    if error:
+        log.warning("Alert %s was not delivered: %s", message.alert_id, error)
+    outbox.settle(message, error)
+    return True
+
+
+def _link(message: Record, settings: Settings) -> str:
+    return f"{settings.address}/#/" + (f"cases/{message.case_id}" if message.case_id else f"cbc/{message.list_id}")
+
+
+def _post(message: Record, settings: Settings) -> str | None:
+    import httpx  # slow to import, and most servers never send anything
+
+    link = _link(message, settings)
+    body = {
+        "id": message.alert_id,
+        "level": "urgent",
+        "kind": "case" if message.case_id else "cbc",
+        "created_at": message.created_at.isoformat(),
+        "url": link,
+        "text": f"An urgent screening result awaits acknowledgment: {link}",
+    }
+    headers = {"Idempotency-Key": message.alert_id}
+    reply = httpx.post(settings.webhook_url, json=body, headers=headers, timeout=_TIMEOUT_S, trust_env=False)
+    return None if reply.is_success else f"HTTP {reply.status_code}"
+
+
+def _mail(message: Record, settings: Settings) -> str | None:
+    mail = EmailMessage()
+    mail["From"], mail["To"], mail["Date"] = settings.mail_from, message.recipient, formatdate(localtime=True)
+    mail["Subject"] = "Urgent screening result"
+    # The same on every try, so that a mail server can drop a repeat.
+    mail["Message-ID"] = (
+        f"<{hashlib.sha256(f'{message.alert_id}{message.recipient}'.encode()).hexdigest()[:32]}@hemoscope>"
+    )
+    mail.set_content(
+        f"A sample that you requested has an urgent screening result.\n\n{_link(message, settings)}\n\n"
+        "Open the link or call the laboratory. The result is preliminary until it is signed.\n"
+    )
+    server = urlsplit(settings.smtp_url)
+    host, tls = server.hostname or "", ssl.create_default_context()
+    with (
+        smtplib.SMTP_SSL(host, server.port or 465, timeout=_TIMEOUT_S, context=tls)
+        if server.scheme == "smtps"
+        else smtplib.SMTP(host, server.port or 587, timeout=_TIMEOUT_S)
+    ) as smtp:
+        if server.scheme == "smtp" and not is_loopback(host):
+            smtp.starttls(context=tls)
+        if server.username:
+            smtp.login(unquote(server.username), unquote(server.password or ""))
+        smtp.send_message(mail)
+    return None

@@ -1,0 +1,97 @@
+"""The main replies' shapes, for the OpenAPI document. Each may gain fields; none is renamed or removed."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from hemoscope.cbc.sample import Screen
+from hemoscope.core.findings import Level
+from hemoscope.core.labels import Kind
+from hemoscope.store.case import Stage, Status
+
+
+class Finding(BaseModel):
+    code: str
+    level: Level
+    text: str
+
+
+class Audit(BaseModel):
+    verdict: Literal["pass", "shortcut", "unavailable"]
+    evidence_inside: float | None = Field(description="The share of the Grad-CAM map that lies inside the cell.")
+    second_opinion: dict[str, Any] | None = Field(description="A language model's verdict, where one is set up.")
+
+
+class SingleCell(BaseModel):
+    file: str
+    label: str | None
+    confidence: float | None
+    probabilities: dict[str, float] | None
+    anomaly: float | None = Field(description="Standard deviations from normal white cells.")
+    flagged: bool
+    heatmap_url: str | None = Field(description="Null where the image was refused.")
+    audit: Audit
+    models: dict[str, str]
+
+
+class CbcRow(BaseModel):
+    row: int
+    id: str | None
+    values: dict[str, float | None]
+    screen: Screen | None
+    probabilities: dict[str, float] | None
+    level: Level
+    findings: list[Finding]
+    problems: list[str]
+
+
+class CbcDocument(BaseModel):
+    rows: list[CbcRow]
+
+
+class FilmCell(BaseModel):
+    box: tuple[float, float, float, float]
+    kind: Kind
+    label: str
+    confidence: float
+    anomaly: float | None
+    flagged: bool
+    infected: bool
+    repeat: bool
+
+
+class FilmField(BaseModel):
+    file: str
+    usable: bool
+    reason: str | None
+    um_per_px: float | None
+    cells: list[FilmCell]
+
+
+class FilmDocument(BaseModel):
+    level: Level
+    findings: list[Finding]
+    differential: dict[str, Any]
+    fields: list[FilmField]
+    models: dict[str, str]
+
+
+class Created(BaseModel):
+    id: str
+
+
+class CaseReply(BaseModel):
+    id: str
+    status: Status
+    error: str | None
+    stage: Stage
+    revision: int = Field(description="Send it with a change, so that nobody's work is overwritten unseen.")
+    result: FilmDocument | None = Field(description="With all corrections applied. Null while photos await analysis.")
+
+
+def documented(model: type[BaseModel]) -> dict[int | str, dict[str, Any]]:
+    return {200: {"model": model}}
+
+
+def file_of(*media_types: str) -> dict[int | str, dict[str, Any]]:
+    return {200: {"content": {each: {} for each in media_types}}}

@@ -1,0 +1,89 @@
+"""Reviewing, signing and exporting a case. Every change names the revision it builds on, and returns the new view."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Body, Query, Response
+from pydantic import BaseModel, Field
+
+from hemoscope.store import review, signing
+from hemoscope.store.case import case_record
+from hemoscope.store.details import Line, Paragraph
+from hemoscope.web import galleries, replies, views
+from hemoscope.web.routes.common import CellId, Document, Offset, Revision, Served, Someone
+
+router = APIRouter(prefix="/cases/{case_id}", tags=["Review"])
+_FILES = {
+    "pdf": ("application/pdf", "pdf"),
+    "fhir": ("application/fhir+json", "fhir.json"),
+    "hl7": ("x-application/hl7-v2+er7", "hl7"),
+    "json": ("application/json", "json"),
+}
+
+
+class Signature(BaseModel):
+    comment: Paragraph = Field("", description="Printed in the report.")
+    reason: Line = Field("", description="Why a signed report is being amended.")
+
+
+@router.get("/review")
+def get_review(service: Served, user: Someone, case_id: str) -> Document:
+    """Findings, counts, photos and the first page of each gallery."""
+    return views.review_view(service.store, service.store.case(case_id), user)
+
+
+@router.get("/revision")
+def get_revision(service: Served, case_id: str) -> int:
+    """A cheap way to learn whether the case has changed."""
+    with service.store.database.reading() as db:
+        return int(case_record(db, case_id).revision)
+
+
+@router.get("/galleries/{key}")
+def get_gallery(
+    service: Served, case_id: str, key: str, offset: Offset = 0, limit: Annotated[int, Query(ge=1, le=5000)] = 100
+) -> Document:
+    """More of a gallery, or with the key `finding.CODE` the cells behind a finding."""
+    return galleries.gallery_page(service.store.case(case_id), key, offset, limit)
+
+
+@router.get("/cells/{cell_id}")
+def get_cell(service: Served, case_id: str, cell_id: CellId) -> Document:
+    """One cell's label, place, probabilities and audit."""
+    return views.cell_view(service.store.case(case_id), cell_id)
+
+
+@router.post("/corrections")
+def correct(
+    service: Served, user: Someone, case_id: str, revision: Revision, correction: Annotated[review.Correction, Body()]
+) -> Document:
+    """Relabel, confirm, reject or add cells, decide on a finding, set k, or leave a photo out."""
+    case = review.correct(service.store, case_id, user.name, revision, correction)
+    return views.review_view(service.store, case, user)
+
+
+@router.post("/undo")
+def undo(service: Served, user: Someone, case_id: str, revision: Revision) -> Document:
+    """Take back your own latest correction."""
+    return views.review_view(service.store, review.undo(service.store, case_id, user.name, revision), user)
+
+
+@router.post("/signatures")
+def sign(service: Served, user: Someone, case_id: str, revision: Revision, signature: Signature) -> Document:
+    """Freeze this revision as the next version. Signing again after a change makes an amendment."""
+    case = signing.sign(service.store, case_id, user.name, revision, **signature.model_dump())
+    return views.review_view(service.store, case, user)
+
+
+@router.get(
+    "/export/{format}", response_class=Response, responses=replies.file_of(*(kind for kind, _ in _FILES.values()))
+)
+def export(
+    service: Served, case_id: str, format: signing.Format, version: Annotated[int | None, Query(ge=1, le=10**6)] = None
+) -> Response:
+    """The report: the signed version, or one marked preliminary while the case is unsigned or being amended."""
+    case = service.store.case(case_id)
+    content = signing.export(service.store, case, format, version)
+    media_type, suffix = _FILES[format]
+    edition = f"v{version or case.record.version}" if version or case.stage == "signed" else "preliminary"
+    disposition = f'attachment; filename="hemoscope-{case.id[:8]}-{edition}.{suffix}"'
+    return Response(content, media_type=media_type, headers={"content-disposition": disposition})

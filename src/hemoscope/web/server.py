@@ -1,0 +1,64 @@
+"""Running the application until it is interrupted."""
+
+import logging
+import mimetypes
+import os
+import socket
+import ssl
+import sys
+import tempfile
+from dataclasses import replace
+
+import uvicorn
+
+from hemoscope.core.errors import InputError
+from hemoscope.web.app import create_app
+from hemoscope.web.service import Service
+from hemoscope.web.settings import Settings, is_loopback
+
+
+def serve(settings: Settings) -> None:
+    os.umask(0o077)
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(message)s")
+    mimetypes.add_type("text/javascript", ".js")  # Windows's registry may say otherwise, and modules would not load
+    with _listen(settings) as listener:
+        settings = replace(settings, port=listener.getsockname()[1])
+        service = Service(settings)
+        tempfile.tempdir = str(service.store.originals.incoming)  # uploads are spooled privately, on the cases' disk
+        config = uvicorn.Config(
+            create_app(service),
+            ssl_certfile=settings.cert,
+            ssl_keyfile=settings.key,
+            log_level="warning",
+            access_log=False,
+            server_header=False,
+            ws="none",
+            timeout_graceful_shutdown=5,
+        )
+        try:
+            config.load()
+        except (ssl.SSLError, OSError) as error:
+            raise InputError(f"{settings.cert}: cannot use this certificate and its key ({error})") from error
+        _greet(service)
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(settings: Settings) -> socket.socket:
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    try:
+        listener = socket.create_server((settings.host, settings.port), family=family, backlog=512)
+    except OSError as error:
+        raise InputError(f"{settings.host}:{settings.port}: {error.strerror}. Try another --port.") from error
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each small reply waits 40 ms for its body
+    return listener
+
+
+def _greet(service: Service) -> None:
+    settings = service.settings
+    print(f"hemoscope is at {settings.address} (Ctrl+C stops it). Its data is in {service.store.home}", flush=True)
+    if secret := service.store.accounts.first_link():
+        print(
+            f"Create the first account with this one-time link:\n\n  {settings.address}/#/setup/{secret}\n", flush=True
+        )
+    if not is_loopback(settings.host) and not settings.address.startswith("https:"):
+        print("Warning: passwords and results cross the network unencrypted. Use --cert and --key.", file=sys.stderr)

@@ -1,0 +1,81 @@
+"""How a server is set up: its command line, and the environment for what may hold a secret."""
+
+import ipaddress
+import os
+import socket
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import urlsplit
+
+from hemoscope.core.errors import InputError
+from hemoscope.store.alerts import Channels
+
+MB = 1 << 20
+
+
+def _environment(name: str) -> str:
+    return field(default_factory=lambda: os.environ.get(name, ""), repr=False)
+
+
+@dataclass(frozen=True)
+class Settings:
+    host: str = "127.0.0.1"
+    port: int = 8000
+    url: str | None = None  # the address that users type, where that is not http://host:port
+    cert: Path | None = None
+    key: Path | None = None
+    models: Path | None = None
+    site: str | None = None
+    limits: Path | None = None
+    max_upload_mb: int = 4096
+    webhook_url: str = _environment("HEMOSCOPE_WEBHOOK_URL")
+    smtp_url: str = _environment("HEMOSCOPE_SMTP_URL")
+    mail_from: str = _environment("HEMOSCOPE_MAIL_FROM")
+
+    def __post_init__(self) -> None:
+        _check_url("--url", self.url, "http", "https")
+        _check_url("HEMOSCOPE_WEBHOOK_URL", self.webhook_url, "http", "https")
+        _check_url("HEMOSCOPE_SMTP_URL", self.smtp_url, "smtp", "smtps")
+        if self.smtp_url and not self.mail_from:
+            raise InputError("HEMOSCOPE_MAIL_FROM: sending mail needs the sender's address")
+        if self.key and not self.cert:
+            raise InputError("--key: needs --cert too")
+
+    @property
+    def channels(self) -> Channels:
+        return Channels(webhook=bool(self.webhook_url), mail=bool(self.smtp_url))
+
+    @property
+    def address(self) -> str:
+        """Where links point."""
+        host = socket.gethostname() if self.host in ("0.0.0.0", "::") else self.host
+        own = f"{'https' if self.cert else 'http'}://{f'[{host}]' if ':' in host else host}:{self.port}"
+        return (self.url or own).rstrip("/")
+
+    def answers_to(self, name: str) -> bool:
+        """A foreign name in the Host header is how a web page reaches a local server through its own DNS."""
+        if name in ("localhost", "127.0.0.1", "::1", self.host.lower(), urlsplit(self.address).hostname):
+            return True
+        return not is_loopback(self.host) and _as_address(name) is not None
+
+
+def is_loopback(host: str) -> bool:
+    address = _as_address(host)
+    return address.is_loopback if address else host == "localhost"
+
+
+def _as_address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(name)
+    except ValueError:
+        return None
+
+
+def _check_url(name: str, url: str | None, *schemes: str) -> None:
+    try:
+        parts = urlsplit(url or "")
+        valid = parts.scheme in schemes and parts.hostname and parts.port != 0
+    except ValueError:
+        valid = False
+    if url and not valid:
+        raise InputError(f"{name}: expected an address that starts with {' or '.join(f'{s}://' for s in schemes)}")

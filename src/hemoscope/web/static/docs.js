@@ -1,0 +1,2 @@
+// The validator would send this server's address to swagger.io.
+SwaggerUIBundle({ url: "/openapi.json", dom_id: "#docs", validatorUrl: null, defaultModelsExpandDepth: 0 });

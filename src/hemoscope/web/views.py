@@ -1,0 +1,110 @@
+"""The documents that the pages are drawn from."""
+
+import dataclasses
+import math
+from typing import Any
+
+import numpy as np
+
+from hemoscope.core.cells import Cells
+from hemoscope.core.findings import Finding
+from hemoscope.core.labels import WHITE_LABELS
+from hemoscope.core.opinion import Opinion
+from hemoscope.report.tables import result_tables
+from hemoscope.store import alerts, review, signing
+from hemoscope.store.accounts import User
+from hemoscope.store.case import Case
+from hemoscope.store.schema import alerts as alerts_table
+from hemoscope.store.store import Store
+from hemoscope.web.galleries import first_pages, tiles
+
+
+def case_status(case: Case) -> dict[str, Any]:
+    record, status = case.record, case.status
+    reasons = (field.refusal.detail for field in case.corrected.everything.fields if field.refusal)
+    return {
+        "id": case.id,
+        "status": status,
+        "error": next(reasons) if status == "failed" else None,
+        "stage": case.stage,
+        "revision": record.revision,
+        "edited_revision": record.edited_revision,
+        "version": record.version,
+        "created_at": record.created_at,
+        "details": record.details,
+        "photos": record.photos,
+        "analyzed": record.analyzed,
+    }
+
+
+def review_view(store: Store, case: Case, user: User) -> dict[str, Any]:
+    """All that the review page shows, in one reply that stays small however many red cells there are."""
+    result, last = case.result, review.undoable(case, user.name)
+    with store.database.reading() as db:
+        kept = {
+            "alerts": alerts.find(db, alerts_table.c.case_id == case.id),
+            "versions": signing.signed_versions(db, case.id),
+        }
+    return {
+        **case_status(case),
+        **kept,
+        "ids": case.ids,
+        "level": result.level,
+        "k": case.verdicts.k,
+        "findings": [_finding(each) | {"decision": case.verdicts.decision(each)} for each in case.screened.findings],
+        "notes": [_finding(each) for each in case.screened.notes],
+        "differential": result.differential.to_dict(),
+        "white_cells_wanted": result.limits.white_cells,
+        "tables": [dataclasses.asdict(table) for table in result_tables(result)],
+        "cbc": case.cbc and case.cbc.to_dict(),
+        "models": dict(result.film.models),
+        "fields": _fields(case),
+        "galleries": first_pages(case),
+        "undo": last.change["text"] if last else None,
+    }
+
+
+def cell_view(case: Case, cell_id: int) -> dict[str, Any]:
+    rows = case.corrected.rows([cell_id])
+    cell = case.corrected.everything.cells.where(rows)
+    scored = zip(WHITE_LABELS, cell.probabilities[0].tolist(), strict=True)
+    return tiles(case, rows, "box", "repeat")[0] | {
+        "photo": int(cell.field[0]),
+        "probabilities": {label: round(chance, 4) for label, chance in scored} if cell.probabilities.any() else {},
+        "anomaly": _number(cell.anomaly[0]),
+        "parasite": _number(cell.parasite[0]),
+        "audit": audit(cell, case.corrected.everything.opinions.get(int(rows[0]))),
+    }
+
+
+def photo_cells(case: Case, number: int) -> list[dict[str, Any]]:
+    return tiles(case, np.flatnonzero(case.corrected.everything.cells.field == number), "box", "repeat")
+
+
+def audit(cell: Cells, opinion: Opinion | None) -> dict[str, Any]:
+    """Whether the label of one cell rests on the cell itself, or on its surroundings."""
+    inside = _number(cell.evidence_inside[0]) if len(cell) else None
+    verdict = "shortcut" if cell.shortcut.any() else "unavailable" if inside is None else "pass"
+    return {"verdict": verdict, "evidence_inside": inside, "second_opinion": opinion and opinion.to_dict()}
+
+
+def _finding(finding: Finding) -> dict[str, Any]:
+    return finding.to_dict() | {"cells": len(finding.cells)}
+
+
+def _fields(case: Case) -> list[dict[str, Any]]:
+    film = case.result.film
+    cells, count = film.cells, len(film.fields)
+    seen = np.bincount(cells.field, minlength=count)
+    repeats = np.bincount(cells.field[cells.repeat], minlength=count)
+    white = np.bincount(cells.field[cells.is_kind("white") & ~cells.repeat], minlength=count)
+    return [
+        {"file": field.file, "size": field.size_px, "red_px": field.red_px, "regions": field.regions}
+        | {"refusal": field.refusal and vars(field.refusal)}
+        | {"cells": int(seen[number]), "repeats": int(repeats[number]), "white": int(white[number])}
+        for number, field in enumerate(film.fields)
+    ]
+
+
+def _number(value: float) -> float | None:
+    return round(float(value), 3) if math.isfinite(value) else None
