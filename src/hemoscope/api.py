@@ -8,14 +8,18 @@ from pathlib import Path
 from typing import Any, Literal
 
 from hemoscope.cbc.sample import Sample
+from hemoscope.core.arrays import Rgb, Rows
 from hemoscope.core.errors import InputError
 from hemoscope.core.film import Film
 from hemoscope.film.analyzer import Analyzer
+from hemoscope.film.evidence import cell_evidence, overlay
 from hemoscope.film.stream import read_film, read_single_cells
 from hemoscope.images.sources import ImageInput, Source, find_sources
+from hemoscope.opinion.review import with_second_opinions
 from hemoscope.report.details import UNSIGNED, CaseDetails
 from hemoscope.report.folder import DEFAULT_FORMATS, Format, free_paths, write_all
 from hemoscope.report.formats import render
+from hemoscope.report.geojson import geojson_files
 from hemoscope.report.pictures import Pictures, collect_pictures
 from hemoscope.screening.assess import assess, check_k
 from hemoscope.screening.limits import DEFAULT_LIMITS, Limits
@@ -47,12 +51,16 @@ class Analysis(FilmResult):
         details: CaseDetails = UNSIGNED,
         formats: Iterable[Format] = DEFAULT_FORMATS,
         progress: Progress | None = None,
-    ) -> dict[Format, Path]:
-        """Write the report's files and give their paths. Only files of an earlier report are replaced."""
+    ) -> dict[str, Path]:
+        """Write the report's files and give their paths. Only files of an earlier report are replaced.
+
+        With the JSON comes a GeoJSON file for each slide, whose key is its file name.
+        """
         paths = free_paths(Path(folder), formats)
         pictures = self._pictures("html" not in paths, progress) if paths.keys() & {"html", "pdf"} else None
-        write_all({path: render(format, self, details, pictures) for format, path in paths.items()})
-        return paths
+        slides = {Path(folder, name): data for name, data in geojson_files(self).items()} if "json" in paths else {}
+        write_all({path: render(format, self, details, pictures) for format, path in paths.items()} | slides)
+        return {str(format): path for format, path in paths.items()} | {path.name: path for path in slides}
 
     def _pictures(self, brief: bool, progress: Progress | None = None) -> Pictures:
         return collect_pictures(
@@ -73,6 +81,7 @@ def analyze_film(
     sex: Literal["female", "male"] | None = None,
     limits: PathLike | Limits | None = None,
     whole_slide: bool = False,
+    threads: int | None = None,
     progress: Progress | None = None,
 ) -> Analysis:
     """Screen one patient's film from its photos, folders, slides or RGB arrays.
@@ -81,8 +90,9 @@ def analyze_film(
     used is listed with its reason. Raises InputError if the call is wrong or no image can be read.
     """
     judge = _judge(k, Patient(age_years, sex), limits, _blood_count(cbc, sample, models, limits))
-    sources, analyzer = find_sources(images), _analyzer(models, um_per_px, site)
-    return Analysis.of(judge(read_film(sources, analyzer, progress, whole_slide=whole_slide)), sources, analyzer)
+    sources, analyzer = find_sources(images), _analyzer(models, um_per_px, site, threads)
+    film = read_film(sources, analyzer, progress, whole_slide=whole_slide, workers=threads)
+    return Analysis.of(judge(_audited(film, sources, analyzer)), sources, analyzer)
 
 
 def classify_cells(
@@ -99,7 +109,18 @@ def classify_cells(
     """Label images that each show one white cell in the middle, and judge them together as one patient's."""
     judge = _judge(k, Patient(age_years), limits, None)
     sources, analyzer = find_sources(images), _analyzer(models, um_per_px, site)
-    return Analysis.of(judge(read_single_cells(sources, analyzer, progress)), sources, analyzer)
+    film = read_single_cells(sources, analyzer, progress)
+    return Analysis.of(judge(_audited(film, sources, analyzer)), sources, analyzer)
+
+
+def _audited(film: Film, sources: list[Source], analyzer: Analyzer) -> Film:
+    """With a language model's second opinions, where one is configured."""
+
+    def exhibits(index: int, rows: Rows) -> list[tuple[Rgb, Rgb | None]]:
+        found = cell_evidence(analyzer, sources[index].open(), film.fields[index], film.cells.where(rows))
+        return [(each.crop, None if each.gradcam is None else overlay(each.crop, each.gradcam)) for each in found]
+
+    return with_second_opinions(film, exhibits)
 
 
 def _judge(
@@ -111,10 +132,12 @@ def _judge(
     return lambda film: assess(film, k=k, cbc=cbc, patient=patient, limits=table)
 
 
-def _analyzer(models: PathLike | None, um_per_px: float | None, site: str | None) -> Analyzer:
+def _analyzer(
+    models: PathLike | None, um_per_px: float | None, site: str | None, threads: int | None = None
+) -> Analyzer:
     if um_per_px is not None and not 0 < um_per_px < math.inf:
         raise InputError(f"um-per-px: {um_per_px:g} is not a size above 0")
-    return Analyzer(models=None if models is None else Path(models), um_per_px=um_per_px, site=site)
+    return Analyzer(models=None if models is None else Path(models), um_per_px=um_per_px, site=site, threads=threads)
 
 
 def _blood_count(

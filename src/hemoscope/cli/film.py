@@ -23,7 +23,7 @@ def film(
     specimen: options.SpecimenId = None,
     patient: options.PatientId = None,
     limits: options.LimitsFile = None,
-    whole_slide: Annotated[bool, Option("--whole-slide", help="Read all of a slide, not only enough of it.")] = False,
+    whole_slide: options.WholeSlide = False,
     out: options.OutFolder = None,
     pdf: options.Pdf = False,
     fhir: options.Fhir = False,

@@ -17,6 +17,7 @@ Age = Annotated[float | None, Option("--age", metavar="YEARS", help="Chooses the
 OutFolder = Annotated[
     Path | None, Option("--out", metavar="DIR", help="Where the report goes. Default: a new folder, hemoscope-report.")
 ]
+WholeSlide = Annotated[bool, Option("--whole-slide", help="Read a slide's whole monolayer, not only 200 white cells.")]
 Pdf = Annotated[bool, Option("--pdf", help="Also write a PDF.")]
 Fhir = Annotated[bool, Option("--fhir", help="Also write a FHIR R4 DiagnosticReport.")]
 Hl7 = Annotated[bool, Option("--hl7", help="Also write an HL7 v2 ORU^R01 message.")]

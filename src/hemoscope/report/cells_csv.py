@@ -10,9 +10,13 @@ FIRST_COLUMNS = ("file", "image", "x0", "y0", "x1", "y1")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
+def as_text(text: str) -> str:
+    """A spreadsheet would run a name that looks like a formula."""
+    return "'" * text.startswith(_FORMULA_STARTS) + text
+
+
 def cells_csv(result: FilmResult) -> str:
-    # A spreadsheet would run a file name that looks like a formula.
-    files = ["'" * field.file.startswith(_FORMULA_STARTS) + field.file for field in result.film.fields]
+    files = [as_text(field.file) for field in result.film.fields]
     columns = cell_columns(result)
     boxes = columns.pop("box")
     text = io.StringIO()

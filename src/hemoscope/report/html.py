@@ -82,5 +82,8 @@ def _field_views(result: FilmResult, pictures: Pictures) -> list[_FieldView]:
     for index, field in enumerate(film.fields):
         counts = f"{white[index]:,} white, {red[index]:,} red, {counted(platelets[index], 'platelet')}"
         counts += f"; {repeats[index]:,} seen before" if repeats[index] else ""
+        if field.regions:
+            share = sum((x1 - x0) * (y1 - y0) for x0, y0, x1, y1 in field.regions) / field.size_px[0] / field.size_px[1]
+            counts += f"; read from the green area, {100 * share:.3g}% of the slide, where blue dots are white cells"
         views.append(_FieldView(index + 1, field, PurePath(field.file).name, counts, pictures.fields.get(index)))
     return views

@@ -22,11 +22,8 @@ _SHORT_NAMES = {"segmented_neutrophil": "segmented", "band_neutrophil": "band", 
 def draw_overlay(thumbnail: Rgb, field: Field, cells: Cells) -> Rgb:
     image = np.array(thumbnail)
     scale = image.shape[1] / field.size_px[0]
-    for region in field.regions:
-        x0, y0, x1, y1 = (round(edge * scale) for edge in region)
-        cv2.rectangle(image, (x0, y0), (x1, y1), _BLUE, 1)
-    if field.regions:  # a slide's cells are smaller than a pixel here
-        return image
+    if field.regions:
+        return _slide_map(image, scale, field, cells)
 
     boxes = (cells.box * scale).round().astype(int).tolist()
     kinds, labels = cells.kind_names(), cells.label_names()
@@ -45,6 +42,19 @@ def draw_overlay(thumbnail: Rgb, field: Field, cells: Cells) -> Rgb:
             cv2.circle(image, center, radius + 1, _ORANGE, 1, cv2.LINE_AA)
         else:
             cv2.circle(image, center, 2, _GREEN, -1, cv2.LINE_AA)
+    return image
+
+
+def _slide_map(image: Rgb, scale: float, field: Field, cells: Cells) -> Rgb:
+    """The outline of what was read. Cells are smaller than a pixel here, so white ones and suspects get a dot."""
+    read = np.zeros(image.shape[:2], np.uint8)
+    for x0, y0, x1, y1 in (np.array(field.regions) * scale).round().astype(int).tolist():
+        read[y0 : y1 + 1, x0 : x1 + 1] = 1
+    image[read > 0] = 0.7 * image[read > 0] + 0.3 * np.array(_GREEN)
+    cv2.drawContours(image, cv2.findContours(read, cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE)[0], -1, _GREEN, 1)
+    for marked, color in ((cells.infected, _RED), (cells.is_kind("white"), _BLUE)):
+        for x, y in (cells.centers()[marked] * scale).round().astype(int).tolist():
+            cv2.circle(image, (x, y), 1, color, -1, cv2.LINE_AA)
     return image
 
 

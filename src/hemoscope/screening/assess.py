@@ -8,7 +8,7 @@ from hemoscope.core.film import Film
 from hemoscope.core.findings import Finding
 from hemoscope.screening.cbc_join import join_cbc, patient_of
 from hemoscope.screening.differential import count_white_cells
-from hemoscope.screening.film_findings import coverage, failed_audits, unusual_cells
+from hemoscope.screening.film_findings import coverage, failed_audits, second_opinions, unusual_cells
 from hemoscope.screening.limits import DEFAULT_LIMITS, Limits
 from hemoscope.screening.patient import Patient
 from hemoscope.screening.platelets import count_platelets
@@ -68,5 +68,6 @@ def _findings(counts: FilmResult) -> list[Finding]:
         *platelets,
         *unusual_cells(counts),
         *failed_audits(counts),
+        *second_opinions(counts),
         *coverage(counts),
     ]

@@ -73,7 +73,12 @@ def cell_entry(result: FilmResult, row: int) -> dict[str, Any]:
         "flagged": bool(result.flagged[row]),
         "evidence_inside": _numbers(cells.evidence_inside[one], 2)[0],
         **{name: bool(getattr(cells, name)[row]) for name in ("doubtful", "shortcut", "repeat")},
+        **_opinion_entry(result, row),
     }
+
+
+def _opinion_entry(result: FilmResult, row: int) -> dict[str, Any]:
+    return {"second_opinion": result.film.opinions[row].to_dict()} if row in result.film.opinions else {}
 
 
 def _refused_entry(field: Field) -> dict[str, Any]:
@@ -90,6 +95,7 @@ def _field_entry(field: Field) -> dict[str, Any]:
         "size_px": list(field.size_px),
         "um_per_px": field.um_per_px and float(f"{field.um_per_px:.5g}"),
         "scale_assumed": field.scale_assumed,
+        **({"regions": [list(region) for region in field.regions]} if field.regions else {}),
     }
 
 
@@ -97,8 +103,8 @@ def _add_cells(result: FilmResult, entries: list[dict[str, Any]]) -> None:
     columns = cell_columns(result)
     for entry in entries:
         entry["cells"] = []
-    for field, *values in zip(result.film.cells.field.tolist(), *columns.values(), strict=True):
-        entries[field]["cells"].append(dict(zip(columns, values, strict=True)))
+    for row, (field, *values) in enumerate(zip(result.film.cells.field.tolist(), *columns.values(), strict=True)):
+        entries[field]["cells"].append(dict(zip(columns, values, strict=True), **_opinion_entry(result, row)))
 
 
 def _numbers(column: Floats, decimals: int) -> list[float | None]:

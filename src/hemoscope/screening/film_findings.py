@@ -1,5 +1,6 @@
 """Findings about the film as a whole: unfamiliar cells, failed audits, and how much was seen."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -51,6 +52,16 @@ def failed_audits(result: FilmResult) -> Iterator[Finding]:
         )
         rows = tuple(doubtful_first(cells, failed).tolist())
         yield Finding("shortcut", "review" if _is_telling(excess, result.limits) else "none", text, rows)
+
+
+def second_opinions(result: FilmResult) -> Iterator[Finding]:
+    if opinions := result.film.opinions:
+        verdicts = Counter(opinion.verdict for opinion in opinions.values())
+        tally = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in sorted(verdicts))
+        causes = sorted({opinion.reason for opinion in opinions.values() if opinion.verdict == "unavailable"})
+        text = f"A language model's second opinion on {counted(len(opinions), 'white cell')}: {tally}"
+        rows = tuple(row for row, opinion in opinions.items() if opinion.verdict == "shortcut")
+        yield Finding("second_opinion", "none", f"{text} ({'; '.join(causes)})." if causes else f"{text}.", rows)
 
 
 def coverage(result: FilmResult) -> Iterator[Finding]:

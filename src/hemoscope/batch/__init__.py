@@ -1,0 +1,1 @@
+"""A folder of cases, on this machine's cores or on a Dask cluster."""
