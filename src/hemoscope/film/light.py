@@ -5,8 +5,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hemoscope.core.arrays import Floats, Rgb
+from hemoscope.images.picture import Picture
 
 _SURROUND_BELOW = 0.4  # of the lit level
+_THUMBNAIL_PX = 160
 DENSITY_FLOOR = 0.04  # keeps a black pixel's density finite, and its noise small
 
 
@@ -60,3 +62,9 @@ def density(image: NDArray[np.uint8]) -> Floats:
 def from_density(optical_density: Floats) -> Rgb:
     light = np.exp(-optical_density) * (1 + DENSITY_FLOOR) - DENSITY_FLOOR
     return np.asarray(np.clip(light * 255 + 0.5, 0, 255), np.uint8)
+
+
+def thumbnail_of(picture: Picture) -> Rgb:
+    width, height = picture.size_px
+    zoom = min(1.0, _THUMBNAIL_PX / max(width, height))
+    return picture.read((max(1, round(width * zoom)), max(1, round(height * zoom))))

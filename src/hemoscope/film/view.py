@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from hemoscope.core.arrays import Floats, Mask, Rgb
 from hemoscope.film.light import balanced, density, estimate_background
 from hemoscope.images.picture import Picture, PixelBox
+from hemoscope.models.card import Card
 
 WORKING_RED_PX = 24
 Crops = NDArray[np.uint8]  # (n, side, side, 3)
@@ -75,6 +76,11 @@ class View:
             crop[:] = self._crop(box, size_px, color)
         return crops
 
+    def crops_for(self, card: Card, centers: Floats, red_px: float) -> Crops:
+        """The crops that a classifier's card asks for."""
+        squares = squares_around(centers, crop_side(card, red_px))
+        return self.crops(squares, card.input["size_px"], card.input.get("color", "balanced"))
+
     def _crop(self, box: list[float], size_px: int, color: str) -> Rgb:
         width, height = self.picture.size_px
         left, top = round(box[0]), round(box[1])
@@ -113,3 +119,8 @@ class View:
 
 def squares_around(centers: Floats, side: float) -> Floats:
     return np.hstack([centers - side / 2, centers + side / 2]).astype(np.float32)
+
+
+def crop_side(card: Card, red_px: float) -> float:
+    """The side of a classifier's crop, in the pixels of a picture whose red cells are `red_px` wide."""
+    return float(card.input["size_px"] / card.input["red_px"] * red_px)

@@ -1,6 +1,7 @@
 """The models that fill the film's slots, opened on first use."""
 
 import threading
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -50,10 +51,14 @@ class Model:
         outputs = parts[0] if len(parts) == 1 else [np.concatenate(output) for output in zip(*parts, strict=True)]
         return {output.name: values for output, values in zip(session.get_outputs(), outputs, strict=True)}
 
-    def calibrated(self, logits: Floats) -> Floats:
+    def logits(self, outputs: Mapping[str, Floats]) -> Floats:
+        """The calibrated logits of the card's labels."""
         calibration = self.card.calibration
         offsets = np.array([calibration.get(label, 0.0) for label in self.card.labels], np.float32)
-        return np.asarray(logits / calibration.get("temperature", 1.0) + offsets, np.float32)
+        return np.asarray(outputs["logits"] / calibration.get("temperature", 1.0) + offsets, np.float32)
+
+    def parasite_logit(self, outputs: Mapping[str, Floats]) -> Floats:
+        return outputs["parasite"]
 
 
 def load_models(folder: Path | None = None, threads: int | None = None) -> dict[str, Model]:
@@ -78,3 +83,7 @@ def as_batch(images: NDArray[np.uint8]) -> Floats:
 def softmax(logits: Floats) -> Floats:
     odds = np.exp(logits - logits.max(axis=-1, keepdims=True))
     return np.asarray(odds / odds.sum(axis=-1, keepdims=True), np.float32)
+
+
+def sigmoid(logits: Floats) -> Floats:
+    return np.asarray(0.5 + 0.5 * np.tanh(logits / 2), np.float32)

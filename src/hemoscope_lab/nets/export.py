@@ -46,7 +46,7 @@ def export_model(
             path,
             input_names=list(inputs),
             output_names=list(outputs),
-            dynamic_axes={name: axes for name in inputs} | {name: {0: "n"} for name in outputs},
+            dynamic_axes=dict.fromkeys(inputs, axes) | {name: {0: "n"} for name in outputs},
             opset_version=20,
             dynamo=False,
         )

@@ -1,0 +1,128 @@
+"""The analysis of one picture: its light and scale, whether it can be used, and its cells."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from hemoscope.core.arrays import Floats
+from hemoscope.core.cells import Cells
+from hemoscope.core.errors import InputError
+from hemoscope.core.film import Field, Film
+from hemoscope.core.labels import RED_CELL_UM
+from hemoscope.film import quality
+from hemoscope.film.detection import detect, detect_at_own_scale, diameters, uncut
+from hemoscope.film.light import lit_outline, thumbnail_of
+from hemoscope.film.reading import TYPICAL_RED_DENSITY, read_cells, reference_color, white_cells
+from hemoscope.film.scale import guess_cell_scale, guess_scale
+from hemoscope.film.tiles import Tile, merged_tiles, near_core, tiles_of
+from hemoscope.film.view import View, squares_around
+from hemoscope.images.picture import Picture
+from hemoscope.models.slots import load_models
+
+_SMALLEST_SIDE_PX = 24
+_BELIEVABLE_RED_UM = (4.5, 11.0)  # a film's median red cell; outside this, the stated scale is not this photo's
+
+
+class Analyzer:
+    """Holds the models and settings of a run. It keeps nothing from one picture to the next, and threads may share it."""
+
+    def __init__(
+        self,
+        models: Path | None = None,
+        um_per_px: float | None = None,
+        site: str | None = None,
+        threads: int | None = None,
+    ) -> None:
+        if um_per_px is not None and not 0.005 <= um_per_px <= 2:
+            raise InputError(f"a scale of {um_per_px:g} µm per pixel is no microscope's; 0.03 to 0.4 is usual")
+        self.models = load_models(models, threads)
+        self.um_per_px = um_per_px
+        self.stamps = {slot: model.card.stamp for slot, model in self.models.items()}
+        self._usual_red = TYPICAL_RED_DENSITY
+
+    def film(self, fields: Sequence[Field], cells: Cells, single_cells: bool = False) -> Film:
+        rates = {name: rate for model in self.models.values() for name, rate in model.card.false_rates.items()}
+        return Film(tuple(fields), cells, self.stamps, rates, single_cells)
+
+    def field(self, picture: Picture, red_px: float | None = None) -> tuple[Field, Cells]:
+        """One photo, or one tile of a slide. `red_px`, a red cell's width, saves looking for the scale."""
+        size, whole_picture = picture.size_px, (0, 0, *picture.size_px)
+        if min(size) < _SMALLEST_SIDE_PX:
+            return Field(picture.name, quality.TOO_SMALL, size), Cells.of()
+        thumbnail = thumbnail_of(picture)
+        outline, center = lit_outline(thumbnail), (size[0] / 2, size[1] / 2)
+        if red_px is None:
+            guess = guess_scale(self.models["scale"], picture, thumbnail, outline)
+            if guess.sight != "thin_film":
+                return Field(picture.name, quality.refusal_of_sight(guess.sight, thumbnail), size), Cells.of()
+            red_px, center = guess.red_px, guess.center
+
+        probe = _tile_at(tiles_of(whole_picture, red_px), center)
+        view, cells, red_px = detect_at_own_scale(self.models["detector"], picture, red_px, probe.box, outline)
+        if refusal := quality.refusal_of_field(view, cells, red_px):
+            return Field(picture.name, refusal, size), Cells.of()
+        reference = reference_color(view, cells)
+        reference = self._usual_red if reference is None else reference
+        stated = self._stated_scale(picture, red_px)
+        standard_px = RED_CELL_UM / stated if stated else red_px
+        if probe.box == whole_picture:
+            cells = read_cells(self.models, view, cells, standard_px, reference)
+        else:
+            tiles = tiles_of(whole_picture, red_px)
+            parts = [(tile, self._tile(picture, tile, red_px, standard_px, outline, reference)) for tile in tiles]
+            cells = merged_tiles(parts, red_px)
+        return _usable(picture, red_px, stated, reference), cells.updated(
+            slice(None), size=cells.size * standard_px / red_px
+        )
+
+    def single_cell(self, picture: Picture) -> tuple[Field, Cells]:
+        """An image with one white cell in its middle."""
+        size = picture.size_px
+        if min(size) < _SMALLEST_SIDE_PX:
+            return Field(picture.name, quality.TOO_SMALL, size), Cells.of()
+        guess = guess_cell_scale(self.models["scale"], picture)
+        stated = self.um_per_px or picture.um_per_px
+        red_px = RED_CELL_UM / stated if stated else min(guess.red_px, min(size) / 1.2)
+        middle = np.array([size], np.float32) / 2
+        around = np.clip(squares_around(middle, 9 * red_px)[0], 0, size * 2).round().astype(int).tolist()
+        view = View.of(picture, red_px, (around[0], around[1], around[2], around[3]))
+        found = detect(self.models["detector"], view)
+        reds = found.box[found.is_kind("red") & uncut(found.box, view)]
+        if not stated and len(reds) >= 3:  # a few cells are a rough ruler, so the model's guess keeps a say
+            red_px = float(np.sqrt(red_px * np.clip(np.median(diameters(reds)), red_px / 1.3, red_px * 1.3)))
+        cell = _middle_cell(found, middle, red_px)
+        named, instead = white_cells(self.models, view, cell, red_px)
+        if instead.sum() > 0.9 and guess.sight != "thin_film":
+            return Field(picture.name, quality.refusal_of_sight(guess.sight, thumbnail_of(picture)), size), Cells.of()
+        return _usable(picture, red_px, stated, reference_color(view, found)), named
+
+    def _tile(
+        self, picture: Picture, tile: Tile, red_px: float, standard_px: float, outline: Floats | None, reference: Floats
+    ) -> Cells:
+        view = View.of(picture, red_px, tile.box, outline)
+        cells = detect(self.models["detector"], view)
+        local = reference_color(view, cells)
+        cells = read_cells(self.models, view, cells, standard_px, reference if local is None else local)
+        return near_core(tile, cells, red_px)
+
+    def _stated_scale(self, picture: Picture, red_px: float) -> float | None:
+        stated = self.um_per_px or picture.um_per_px
+        return stated if stated and _BELIEVABLE_RED_UM[0] <= stated * red_px <= _BELIEVABLE_RED_UM[1] else None
+
+
+def _usable(picture: Picture, red_px: float, stated: float | None, reference: Floats | None) -> Field:
+    color = None if reference is None else (float(reference[0]), float(reference[1]), float(reference[2]))
+    return Field(picture.name, None, picture.size_px, red_px, stated or RED_CELL_UM / red_px, not stated, color)
+
+
+def _tile_at(tiles: Sequence[Tile], point: tuple[float, float]) -> Tile:
+    return next(tile for tile in tiles if tile.core[2] >= point[0] and tile.core[3] >= point[1])
+
+
+def _middle_cell(found: Cells, middle: Floats, red_px: float) -> Cells:
+    """The white cell over the image's middle; where the detector saw none, a box of a usual size."""
+    off_center = np.linalg.norm(found.centers() - middle, axis=1) / red_px
+    rows = np.flatnonzero(found.is_kind("white") & (off_center < 1.0))
+    box = found.box[rows[[off_center[rows].argmin()]]] if len(rows) else squares_around(middle, 1.8 * red_px)
+    return Cells.of(1, box=box, kind="white", size=diameters(box) / red_px)

@@ -1,0 +1,80 @@
+"""From the boxes that the detector found in one view to cells with labels and scores."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from hemoscope.core.arrays import Floats
+from hemoscope.core.cells import Cells
+from hemoscope.film.anomaly import score_anomaly
+from hemoscope.film.detection import box_sides, diameters, uncut
+from hemoscope.film.red import graded, lying_free, read_red
+from hemoscope.film.view import View, crop_side
+from hemoscope.film.white import CLASSES, NOT_WHITE, named, read_white
+from hemoscope.models.slots import Model
+
+TYPICAL_RED_DENSITY = np.array([0.2, 0.38, 0.28], np.float32)
+_LEAST_SHOWN = {"red": 0.5, "white": 0.75}  # red-cell widths of a cut cell that must show for it to be listed
+_GIANT_PLATELET = 0.9  # red-cell widths
+
+
+def reference_color(view: View, cells: Cells) -> Floats | None:
+    """The density of the view's red cells, or None where it has too few."""
+    reds = cells.is_kind("red")
+    return view.red_density(cells.centers()[reds]) if reds.sum() >= 3 else None
+
+
+def read_cells(models: Mapping[str, Model], view: View, cells: Cells, red_px: float, reference: Floats) -> Cells:
+    whole, shown = uncut(cells.box, view), box_sides(cells.box).min(axis=1) / red_px
+    cells = cells.updated(slice(None), whole=whole, size=diameters(cells.box) / red_px, confidence=cells.detection)
+    cells = cells.updated(cells.is_kind("platelet"), label="platelet")
+    sliver = (cells.is_kind("red") & (shown < _LEAST_SHOWN["red"])) | (
+        cells.is_kind("white") & (shown < _LEAST_SHOWN["white"])
+    )
+    cells = cells.where(whole | ~sliver)
+    # A platelet as large as a red cell may be a clump or a small lymphocyte, which the white-cell classifier can tell.
+    nucleated = cells.is_kind("white") | (cells.is_kind("platelet") & (cells.size >= _GIANT_PLATELET))
+    if nucleated.any():
+        cells = Cells.joined([_sorted_out(models, view, cells.where(nucleated), red_px), cells.where(~nucleated)])
+    reds = cells.is_kind("red")
+    if not reds.any():
+        return cells
+    cells = cells.updated(reds, whole=(cells.whole & lying_free(cells, red_px))[reds])
+    return Cells.joined([cells.where(~reds), _red_cells(models, view, cells.where(reds), red_px, reference)])
+
+
+def white_cells(models: Mapping[str, Model], view: View, cells: Cells, red_px: float) -> tuple[Cells, Floats]:
+    """The cells read as white cells, and each one's chance of being each of NOT_WHITE instead."""
+    model = models["white"]
+    reading = read_white(model, view.crops_for(model.card, cells.centers(), red_px))
+    cells = named(model, cells, reading, crop_side(model.card, red_px), red_px)
+    if scores := score_anomaly(models.get("white_anomaly"), model, reading.features, view, cells.box):
+        cells = cells.updated(cells.whole, anomaly=scores["score"][cells.whole])
+    return cells, reading.probabilities[:, CLASSES.index(NOT_WHITE[0]) :]
+
+
+def _sorted_out(models: Mapping[str, Model], view: View, found: Cells, red_px: float) -> Cells:
+    """Name the white cells, and send back what the classifier is sure is none."""
+    white, instead = white_cells(models, view, found, red_px)
+    is_white = instead.sum(axis=1) < np.where(found.is_kind("white"), 0.6 + 0.35 * found.detection, 0.1)
+    what = np.where(is_white, "white", np.array(NOT_WHITE)[instead.argmax(axis=1)])
+    large = np.where(found.size >= _GIANT_PLATELET, "giant_platelet", "platelet")
+    platelets = found.updated(slice(None), kind="platelet", label=np.where(what == "platelet_clump", what, large))
+    return Cells.joined(
+        [
+            white.where(is_white),
+            found.updated(slice(None), kind="red").where(what == "red_cell"),
+            platelets.where(np.isin(what, ("platelet", "platelet_clump"))),
+        ]
+    )
+
+
+def _red_cells(models: Mapping[str, Model], view: View, cells: Cells, red_px: float, reference: Floats) -> Cells:
+    screen, expert = models["red"], models["red_expert"]
+    reading = read_red(screen, expert, view, cells, red_px, reference)
+    cells = graded(screen, expert, cells, reading)
+    if cells.whole.any():
+        features, boxes = reading.features[cells.whole], cells.box[cells.whole]
+        if scores := score_anomaly(models.get("red_anomaly"), screen, features, view, boxes):
+            cells = cells.updated(cells.whole, anomaly=scores["score"])
+    return cells

@@ -1,0 +1,72 @@
+"""Red-cell shapes and parasites: a small net screens every cell, and a larger one decides the hard ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hemoscope.core.arrays import Floats, Mask
+from hemoscope.core.cells import Cells
+from hemoscope.core.labels import LABELS, UNIDENTIFIED
+from hemoscope.film.detection import box_sides
+from hemoscope.film.view import WORKING_RED_PX, Crops, View
+from hemoscope.models.slots import Model, as_batch, sigmoid, softmax
+
+_OVERLAP_BELOW = 0.78  # of the distance at which two cells touch
+_MONOLAYER_FREE_SHARE = 0.3  # with fewer free cells than this, the field is too thick to grade shapes
+
+
+@dataclass(frozen=True, eq=False)
+class RedReading:
+    probabilities: Floats
+    parasite: Floats
+    features: Floats  # the screen's, which the anomaly scorer reads
+
+
+def run_red(model: Model, crops: Crops, reference: Floats) -> dict[str, Floats]:
+    """`reference` is the red cells' density, one for all the crops or one for each."""
+    return model.run(image=as_batch(crops), reference=np.ascontiguousarray(np.broadcast_to(reference, (len(crops), 3))))
+
+
+def screen_crops(screen: Model, view: View, centers: Floats, red_px: float) -> Crops:
+    wanted = screen.card.input
+    return view.small_crops(centers, wanted["size_px"], wanted["red_px"] / WORKING_RED_PX * view.red_px / red_px)
+
+
+def read_red(screen: Model, expert: Model, view: View, cells: Cells, red_px: float, reference: Floats) -> RedReading:
+    centers = cells.centers()
+    first = run_red(screen, screen_crops(screen, view, centers, red_px), reference)
+    chances, parasite = softmax(screen.logits(first)), sigmoid(first["parasite"])
+    suspect = parasite > screen.card.thresholds["parasite"]
+    unsure = cells.whole & (chances.max(axis=1) < screen.card.thresholds.get("second_look", 0.0))
+    if len(rows := np.flatnonzero(suspect | unsure)):
+        second = run_red(expert, view.crops_for(expert.card, centers[rows], red_px), reference)
+        chances[rows] = 0.7 * softmax(expert.logits(second)) + 0.3 * chances[rows]
+        parasite[rows] = sigmoid(expert.parasite_logit(second))
+    return RedReading(chances, parasite, first["features"])
+
+
+def graded(screen: Model, expert: Model, cells: Cells, reading: RedReading) -> Cells:
+    confidence = reading.probabilities.max(axis=1)
+    labels = np.array([LABELS.index(label) for label in screen.card.labels])[reading.probabilities.argmax(axis=1)]
+    thresholds = expert.card.thresholds
+    infected = reading.parasite > thresholds["parasite"]
+    return cells.updated(
+        slice(None),
+        label=np.where(confidence < 0.2, LABELS.index(UNIDENTIFIED), labels),
+        confidence=confidence,
+        parasite=reading.parasite,
+        infected=infected,
+        doubtful=np.where(infected, reading.parasite < thresholds.get("sure_parasite", 0.98), confidence < 0.6),
+    )
+
+
+def lying_free(cells: Cells, red_px: float) -> Mask:
+    """Which cells no other red or white cell overlaps; none, where the film is too thick to be a monolayer."""
+    x, y = cells.centers().T
+    radius = box_sides(cells.box).min(axis=1) / 2
+    radius = np.where(cells.is_kind("red"), np.minimum(radius, red_px / 2), radius)  # a slanted cell's box is loose
+    overlap = (x[:, None] - x) ** 2 + (y[:, None] - y) ** 2 < (_OVERLAP_BELOW * (radius[:, None] + radius)) ** 2
+    np.fill_diagonal(overlap, False)
+    free = ~overlap[:, ~cells.is_kind("platelet")].any(axis=1)
+    reds = cells.is_kind("red")
+    return np.asarray(free & (free[reds].sum() >= _MONOLAYER_FREE_SHARE * reds.sum()))

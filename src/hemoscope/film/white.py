@@ -1,0 +1,96 @@
+"""Naming white cells, and checking that each name rests on the cell itself."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from hemoscope.core.arrays import Floats
+from hemoscope.core.cells import Cells
+from hemoscope.core.labels import LABELS, UNIDENTIFIED, WHITE_LABELS
+from hemoscope.film.detection import box_sides
+from hemoscope.film.view import Crops
+from hemoscope.models.slots import Model, as_batch, softmax
+
+NOT_WHITE = ("red_cell", "platelet", "platelet_clump", "debris")  # what else the detector can mistake for one
+CLASSES = (*WHITE_LABELS, *NOT_WHITE)
+_NEUTROPHILS = [CLASSES.index("segmented_neutrophil"), CLASSES.index("band_neutrophil")]
+_LEUKEMIC = [CLASSES.index("blast"), CLASSES.index("promyelocyte")]
+_SMUDGE = CLASSES.index("smudge")
+_DEFAULT_THRESHOLDS = {"unidentified": 0.35, "doubtful": 0.75, "second_look": 0.85, "evidence_inside": 0.3}
+_AUDIT_GRID = 32
+
+
+@dataclass(frozen=True, eq=False)
+class WhiteReading:
+    probabilities: Floats  # one column for each of CLASSES
+    maps: Floats | None  # each of the card's labels' Grad-CAM, before its ReLU
+    features: Floats | None
+
+
+def read_white(model: Model, crops: Crops) -> WhiteReading:
+    """Run the classifier; a cell that it is unsure of is also seen turned and mirrored, and the views averaged."""
+    first = model.run(image=as_batch(crops))
+    chances = softmax(model.logits(first))
+    unsure = np.flatnonzero(_by_type(_in_all_classes(model, chances)).max(axis=1) < _threshold(model, "second_look"))
+    if len(unsure):
+        again = crops[unsure]
+        views = np.concatenate([again[:, ::-1, ::-1], again.swapaxes(1, 2)[:, ::-1], again.swapaxes(1, 2)])
+        others = softmax(model.logits(model.run(image=as_batch(views)))).reshape(3, len(unsure), -1)
+        chances[unsure] = (chances[unsure] + others.sum(axis=0)) / 4
+    return WhiteReading(_in_all_classes(model, chances), first.get("maps"), first.get("features"))
+
+
+def named(model: Model, cells: Cells, reading: WhiteReading, crop_side: float, red_px: float) -> Cells:
+    """The cells as white cells, with label, confidence and audit. `crop_side` is in the picture's pixels."""
+    chances, rows = reading.probabilities[:, : len(WHITE_LABELS)], np.arange(len(cells))
+    support = _by_type(chances)
+    # A smudge leaves the count, so it must be beyond doubt that the cell is no blast.
+    may_be_whole = (chances[:, _SMUDGE] < 0.6) | (chances[:, _LEUKEMIC].sum(axis=1) > 0.04)
+    support[may_be_whole, _SMUDGE] = 0
+    best = (support + 1e-3 * chances).argmax(axis=1)
+    unnamed = support[rows, best] < _threshold(model, "unidentified")
+    inside = np.full(len(cells), np.nan, np.float32)
+    if reading.maps is not None:
+        maps = reading.maps[rows, [map_index(model, CLASSES[index]) for index in best]]
+        inside = evidence_inside(maps, (box_sides(cells.box) + 0.6 * red_px) / crop_side)
+    shortcut = (inside < _threshold(model, "evidence_inside")) & ~unnamed
+    return cells.updated(
+        slice(None),
+        kind="white",
+        label=np.where(unnamed, LABELS.index(UNIDENTIFIED), best + LABELS.index(WHITE_LABELS[0])),
+        confidence=chances[rows, best] * np.where(shortcut, 0.5, 1),
+        probabilities=chances / np.maximum(chances.sum(axis=1, keepdims=True), 1e-12),
+        evidence_inside=inside,
+        shortcut=shortcut,
+        doubtful=shortcut | (support[rows, best] < _threshold(model, "doubtful")),
+    )
+
+
+def evidence_inside(maps: Floats, cell_sides: Floats) -> Floats:
+    """The share of each Grad-CAM map inside an ellipse at its middle, whose axes are fractions of the map's side."""
+    size = (_AUDIT_GRID, _AUDIT_GRID)
+    evidence = np.stack([cv2.resize(np.maximum(one, 0), size, interpolation=cv2.INTER_LINEAR) for one in maps])
+    axis = (np.arange(_AUDIT_GRID) + 0.5) / _AUDIT_GRID * 2 - 1
+    inside = (axis / cell_sides[:, :1, None]) ** 2 + (axis[:, None] / cell_sides[:, 1:, None]) ** 2 <= 1
+    return np.asarray((evidence * inside).sum(axis=(1, 2)) / (evidence.sum(axis=(1, 2)) + 1e-9), np.float32)
+
+
+def map_index(model: Model, label: str) -> int:
+    return model.card.labels.index(label) if label in model.card.labels else 0
+
+
+def _by_type(chances: Floats) -> Floats:
+    """Doubt between band and segmented is no doubt that the cell is a neutrophil."""
+    support = chances.copy()
+    support[:, _NEUTROPHILS] = chances[:, _NEUTROPHILS].sum(axis=1, keepdims=True)
+    return support
+
+
+def _in_all_classes(model: Model, chances: Floats) -> Floats:
+    """A label that hemoscope does not know counts toward none, so such a cell ends as unidentified."""
+    return np.asarray(chances @ np.equal.outer(model.card.labels, CLASSES), np.float32)
+
+
+def _threshold(model: Model, name: str) -> float:
+    return model.card.thresholds.get(name, _DEFAULT_THRESHOLDS[name])

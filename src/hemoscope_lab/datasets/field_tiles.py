@@ -1,0 +1,94 @@
+"""The detector's examples: balanced tiles at the working scale, with their boxes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from hemoscope.core.cells import Cells
+from hemoscope.drawing.optics import Optics
+from hemoscope.drawing.stain import Stain
+from hemoscope.drawing.unusable import draw_empty_field
+from hemoscope.film.view import WORKING_RED_PX, View, squares_around
+from hemoscope.images.array import ArrayPicture
+from hemoscope_lab.datasets.composed import RealCells, composed_field
+from hemoscope_lab.datasets.not_blood import not_blood
+from hemoscope_lab.datasets.parallel import made_in_parallel
+from hemoscope_lab.datasets.surveys import SURE, Survey, nearest_cells, surveys
+
+TILE_PX = 224
+MOST_BOXES = 160
+UNSURE, NO_BOX = -1, -2  # in place of a kind: neither a cell nor bare glass; padding
+
+
+@dataclass(frozen=True, eq=False)
+class Tile:
+    image: np.ndarray
+    boxes: np.ndarray  # (MOST_BOXES, 5): x0, y0, x1, y1, kind
+    extent: tuple[int, int]  # the part of the tile that the field fills
+    source: str
+
+
+def field_tiles(data: Path, models: Path, size: float, seed: int) -> list[Tile]:
+    real = RealCells.sampled(data, size)
+    seeds = range(seed * 100_000, seed * 100_000 + max(8, round(3000 * size)))
+    tiles = made_in_parallel(lambda seed: _tile(*composed_field(seed, real, TILE_PX), "composed"), seeds)
+    tiles += made_in_parallel(_tile_without_cells, seeds[::8])
+    return tiles + [tile for some in made_in_parallel(_real_tiles, surveys(data, models, size)) for tile in some]
+
+
+def _tile(image: np.ndarray, cells: Cells, source: str, x: int = 0, y: int = 0) -> Tile:
+    part = image[y : y + TILE_PX, x : x + TILE_PX]
+    height, width = part.shape[:2]
+    shifted = cells.box - (x, y, x, y)
+    clipped = np.clip(shifted, 0, (width, height, width, height))
+    shown = (clipped[:, 2:] - clipped[:, :2]).prod(axis=1) / (shifted[:, 2:] - shifted[:, :2]).prod(axis=1).clip(1)
+    kinds = np.where((cells.detection < SURE) | (shown < 0.35), UNSURE, cells.kind.astype(int))
+    rows = np.column_stack([clipped, kinds])[shown > 0.1][:MOST_BOXES]
+    boxes = np.tile(np.array([0, 0, 1, 1, NO_BOX], np.float32), (MOST_BOXES, 1))
+    boxes[: len(rows)] = rows
+    padded = np.full((TILE_PX, TILE_PX, 3), 255, np.uint8)
+    padded[:height, :width] = part
+    return Tile(padded, boxes, (width, height), source)
+
+
+def _tile_without_cells(seed: int) -> Tile:
+    rng = np.random.default_rng([seed, 2])
+    if rng.random() < 0.5:
+        image = not_blood(rng, TILE_PX)
+    else:
+        look = {"stain": Stain.random(rng), "optics": Optics.random(rng)}
+        image = draw_empty_field(seed, size_px=(TILE_PX, TILE_PX), red_px=WORKING_RED_PX, **look)
+    return _tile(View.of(ArrayPicture(image), WORKING_RED_PX).image, Cells.of(), "no cells")
+
+
+def _real_tiles(survey: Survey) -> list[Tile]:
+    view, cells = survey.view(), survey.cells
+    if not survey.complete:
+        cells = _with_marks(survey) if survey.marked.labels else _with_middle_cell(survey, view)
+    cells = cells.updated(slice(None), box=cells.box * np.tile(view.zoom, 2))
+    height, width = view.image.shape[:2]
+    xs, ys = (
+        np.linspace(0, max(0, side - TILE_PX), -(-side // (TILE_PX + 20))).astype(int) for side in (width, height)
+    )
+    return [_tile(view.image, cells, survey.marked.source, x, y) for y in ys for x in xs]
+
+
+def _with_marks(survey: Survey) -> Cells:
+    """Marked red cells are certain, found or not; the earlier detector's white cells are not."""
+    rows, found = nearest_cells(survey)
+    cells = survey.cells.updated(survey.cells.is_kind("white") & (survey.cells.detection < 0.6), detection=0)
+    cells = cells.updated(rows[found], kind="red", detection=1)
+    missed = squares_around(survey.marked.centers()[~found], survey.red_px)
+    return Cells.joined([cells, Cells.of(len(missed), box=missed, kind="red")])
+
+
+def _with_middle_cell(survey: Survey, view: View) -> Cells:
+    """A single-cell image's middle holds its labelled cell, whatever the earlier detector made of it."""
+    middle = np.array([view.box[2:]], np.float32) / 2
+    near = np.linalg.norm(survey.cells.centers() - middle, axis=1) < 0.6 * survey.red_px
+    kind = "platelet" if survey.marked.path.parent.name == "platelet" else "white"
+    if (near & survey.cells.is_kind(kind)).any():  # type: ignore[arg-type]
+        return survey.cells.updated(near, detection=1).where(~near | survey.cells.is_kind(kind))  # type: ignore[arg-type]
+    unsure = Cells.of(1, box=squares_around(middle, 1.8 * survey.red_px), detection=0)
+    return Cells.joined([survey.cells.where(~near), unsure])

@@ -1,0 +1,106 @@
+"""Parasites, and what mimics them, laid on real red cells of other labs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from hemoscope.core.arrays import Floats
+from hemoscope.drawing.dirt import artifact
+from hemoscope.drawing.malaria import STAGES, parasite
+from hemoscope.drawing.platelets import platelet
+from hemoscope.drawing.sprite import stamp
+from hemoscope.drawing.stain import Stain
+from hemoscope.film.light import density, from_density
+from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX, cell_images
+from hemoscope_lab.datasets.composed import RealCells
+from hemoscope_lab.datasets.cutouts import Cutout, lifted
+from hemoscope_lab.datasets.nih import on_glass, parasite_of, read_cut_out
+from hemoscope_lab.datasets.parallel import made_in_parallel, thinned
+from hemoscope_lab.datasets.red_examples import RED_PX, SIDE_PX, RedExample
+from hemoscope_lab.datasets.surveys import CUT_OUT_SETS
+
+_MIDDLE = SIDE_PX / 2
+_ADDITIONS = {"real parasite": 0.22, "drawn parasite": 0.28, "platelet": 0.22, "dirt": 0.16, "nothing": 0.12}
+
+
+def infection_examples(data: Path, hosts: Sequence[RedExample], size: float, seed: int) -> list[RedExample]:
+    images = thinned([image for name in CUT_OUT_SETS for image in cell_images(data, name, "train")], size)
+    cut = made_in_parallel(lambda image: read_cut_out(image.path, RED_PX, SIDE_PX), images)
+    whole = [
+        RedExample(*on_glass(*layers), "unmarked", image.label == "parasitized", image.source)
+        for layers, image in zip(cut, images, strict=True)
+    ]
+    found = (parasite_of(*layers) for layers, example in zip(cut, whole, strict=True) if example.infected)
+    parasites = [body for body in found if body is not None]
+    platelets = RealCells.sampled(data, size).platelets
+    hosts = [host for host in hosts if host.shape not in ("sickle", "schistocyte", "unmarked")]
+
+    def made(index: int) -> RedExample:
+        rng = np.random.default_rng([seed, index, 5])
+        return _composed(hosts[rng.integers(len(hosts))], parasites, platelets, rng)
+
+    return whole + made_in_parallel(made, range(max(32, round(60_000 * size))))
+
+
+def _composed(
+    host: RedExample, parasites: Sequence[Floats], platelets: Sequence[Cutout], rng: np.random.Generator
+) -> RedExample:
+    stain, canvas, reference = Stain.random(rng), density(host.image), host.reference
+    addition = str(rng.choice(list(_ADDITIONS), p=list(_ADDITIONS.values())))
+    stage = str(rng.choice(STAGES, p=(0.4, 0.4, 0.1, 0.1)))
+    swollen = stage != "ring" and rng.random() < (0.75 if addition == "drawn parasite" else 0.15)
+    if swollen:
+        turn = cv2.getRotationMatrix2D((_MIDDLE, _MIDDLE), 0, rng.uniform(1.05, 1.4))
+        canvas = np.asarray(cv2.warpAffine(canvas, turn, (SIDE_PX, SIDE_PX)), np.float32)
+    thickness = canvas @ reference / (reference @ reference)
+    mask = _middle_cell(thickness, 0.75 if swollen else 0.56)
+    if rng.random() < 0.7:  # the red cells take another lab's color; the parasite keeps its own
+        color = np.float32(stain.red) * rng.uniform(0.6, 1.0)
+        canvas, reference = canvas + thickness[..., None] * (color - reference), color
+    if swollen:
+        canvas = canvas * (1 - mask * rng.uniform(0, 0.6))[..., None]
+
+    if addition == "real parasite" and parasites:
+        body = np.rot90(parasites[rng.integers(len(parasites))], rng.integers(4))
+        drawn_in = cv2.getRotationMatrix2D((_MIDDLE, _MIDDLE), 0, rng.uniform(0.7, 1.0))
+        body = cv2.warpAffine(np.ascontiguousarray(body), drawn_in, (SIDE_PX, SIDE_PX))
+        gain = rng.uniform(0.8, 1.7)
+        canvas += (body + body[..., 1:2] * (rng.uniform(0, 0.5), 0, rng.uniform(0, 0.2))) * gain
+    elif "parasite" in addition:
+        canvas += parasite(rng, RED_PX, stain, stage, mask, vivax=swollen or None).density
+    elif addition != "nothing":
+        _lay_mimic(canvas, addition, stain, platelets, rng)
+    return RedExample(
+        from_density(np.float32(canvas)), np.float32(reference), "plain", "parasite" in addition, "composed"
+    )
+
+
+def _lay_mimic(canvas: Floats, what: str, stain: Stain, platelets: Sequence[Cutout], rng: np.random.Generator) -> None:
+    x, y = _MIDDLE + rng.normal(0, 0.28 * RED_PX, 2)
+    if what == "dirt":
+        stamp(canvas, artifact(rng, RED_PX, stain).density, x, y)
+        return
+    if platelets and rng.random() < 0.6:
+        body, mask = lifted(
+            platelets[rng.integers(len(platelets))], rng.uniform(0.4, 0.85) * RED_PX / CELL_SET_RED_PX, rng
+        )
+        body = body * mask[..., None] * rng.uniform(0.5, 1.1)
+    else:
+        sprite = platelet(rng, RED_PX, stain)
+        body, mask = sprite.density, sprite.mask
+    halo = np.zeros((SIDE_PX, SIDE_PX), np.float32)  # a platelet presses the hemoglobin aside
+    stamp(halo, mask, x, y)
+    halo = cv2.GaussianBlur(cv2.dilate(halo, np.ones((3, 3), np.uint8)), (0, 0), rng.uniform(0.8, 2))
+    canvas *= (1 - halo * rng.uniform(0.1, 0.9))[..., None]
+    stamp(canvas, np.float32(body), x, y)
+
+
+def _middle_cell(thickness: Floats, reach: float) -> Floats:
+    y, x = np.ogrid[:SIDE_PX, :SIDE_PX]
+    radius = np.hypot(x - _MIDDLE, y - _MIDDLE) / RED_PX
+    points = cv2.findNonZero(((thickness > 0.55) & (radius < reach) | (radius < 0.3)).astype(np.uint8))
+    mask = cv2.fillConvexPoly(np.zeros((SIDE_PX, SIDE_PX), np.uint8), cv2.convexHull(points), (1,))
+    mask &= (thickness > 0.45) | (radius < 0.7 * reach)
+    return np.asarray(cv2.GaussianBlur(mask.astype(np.float32), (0, 0), 0.7), np.float32)

@@ -1,0 +1,97 @@
+"""The red-cell models' examples: marked shapes, other labs' plain cells and drawn cells."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from hemoscope.core.arrays import Floats, Mask, Rgb
+from hemoscope.core.labels import RED_LABELS
+from hemoscope.drawing.varied import draw_varied_field
+from hemoscope.film.detection import diameters, uncut
+from hemoscope.film.view import View, squares_around
+from hemoscope_lab.datasets.composed import view_of_drawn
+from hemoscope_lab.datasets.parallel import made_in_parallel
+from hemoscope_lab.datasets.surveys import SURE, Survey, nearest_cells, surveys
+
+SIDE_PX, RED_PX = 80, 36
+SHAPE_OF_MARK = {
+    "normal cell": "normal",
+    "hypochromia": "hypochromic",
+    "target cell": "target",
+    "burr cell": "burr",
+    "sickle cell": "sickle",
+}
+# What is known of an unmarked cell: the shapes that it is not.
+_RULED_OUT = {"unmarked": ("sickle",), "plain": ("sickle", "schistocyte")}
+
+
+@dataclass(frozen=True, eq=False)
+class RedExample:
+    image: Rgb  # balanced
+    reference: Floats  # the density of its field's red cells
+    shape: str  # one of RED_LABELS, "unmarked" or "plain"
+    infected: bool
+    source: str
+
+    @property
+    def allowed(self) -> Mask:
+        ruled_out = _RULED_OUT.get(self.shape)
+        return ~np.isin(RED_LABELS, ruled_out) if ruled_out else np.equal(RED_LABELS, self.shape)
+
+
+def shape_of(mark: str) -> str:
+    return SHAPE_OF_MARK.get(mark.lower(), mark.lower())
+
+
+def real_red(data: Path, models: Path, size: float, split: str = "train") -> list[RedExample]:
+    return [example for some in made_in_parallel(_of_survey, surveys(data, models, size, split)) for example in some]
+
+
+def drawn_red(size: float, seed: int) -> list[RedExample]:
+    seeds = range(seed * 100_000 + 50_000, seed * 100_000 + 50_000 + max(4, round(2400 * size)))
+    return [example for some in made_in_parallel(_of_drawn_field, seeds) for example in some]
+
+
+def _crops(view: View, centers: Floats, red_px: float) -> np.ndarray:
+    return view.crops(squares_around(centers, SIDE_PX / RED_PX * red_px), SIDE_PX)
+
+
+def _of_survey(survey: Survey) -> list[RedExample]:
+    view, cells = survey.view(), survey.cells
+    centers, unmarked = cells.centers(), cells.is_kind("red") & (cells.detection > SURE)
+    reference = view.red_density(centers[unmarked])
+    plain = uncut(cells.box, view) & (diameters(cells.box) > 0.85 * survey.red_px)
+    marked: list[tuple[Floats, str]] = []
+    if survey.marked.labels and not survey.complete:
+        rows, found = nearest_cells(survey)
+        unmarked[rows[found]] = False
+        places = np.where(found[:, None], centers[rows], survey.marked.centers())
+        marked = [(place, shape_of(mark)) for place, mark in zip(places, survey.marked.labels, strict=True)]
+        marked = [(place, shape) for place, shape in marked if shape in RED_LABELS]
+    some = np.random.default_rng(len(cells)).permutation(np.flatnonzero(unmarked))[: 40 if marked else 9]
+    wanted = marked + [(centers[row], "plain" if plain[row] else "unmarked") for row in some]
+    crops = _crops(view, np.array([place for place, _ in wanted], np.float32).reshape(-1, 2), survey.red_px)
+    source = survey.marked.source
+    return [RedExample(crop, reference, shape, False, source) for crop, (_, shape) in zip(crops, wanted, strict=True)]
+
+
+def _of_drawn_field(seed: int) -> list[RedExample]:
+    rng = np.random.default_rng([seed, 4])
+    red_px = int(rng.integers(RED_PX, 44))
+    infected = rng.uniform(0.08, 0.3) if seed % 3 else 0
+    drawn = draw_varied_field(seed, size_px=(8 * red_px,) * 2, red_px=red_px, infected=infected)
+    view, reds = view_of_drawn(drawn.image, red_px), drawn.cells.where(drawn.cells.is_kind("red"))
+    if reds.infected.all():
+        return []
+    reference = view.red_density(reds.centers()[~reds.infected])
+    reds = reds.where(reds.infected | (rng.random(len(reds)) < 22 / len(reds)))
+    graded = reds.whole & ~reds.infected
+    shapes = [
+        name if whole or name == "sickle" else "unmarked"
+        for name, whole in zip(reds.label_names(), graded, strict=True)
+    ]
+    return [
+        RedExample(crop, reference, shape, bool(sick), "drawn")
+        for crop, shape, sick in zip(_crops(view, reds.centers(), red_px), shapes, reds.infected, strict=True)
+    ]

@@ -1,0 +1,76 @@
+"""Real fields with every cell boxed: by their publisher where that was done, else by an earlier detector."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from hemoscope.core.arrays import Floats
+from hemoscope.core.cells import Cells
+from hemoscope.film.detection import detect_at_own_scale, diameters
+from hemoscope.film.light import lit_outline, thumbnail_of
+from hemoscope.film.view import View
+from hemoscope.images.photo import open_photo
+from hemoscope.models.card import find_cards
+from hemoscope.models.slots import Model
+from hemoscope_lab.datasets.catalog import (
+    CELL_SET_RED_PX,
+    MarkedField,
+    cell_images,
+    marked_fields,
+    training_sets,
+)
+from hemoscope_lab.datasets.parallel import made_in_parallel, thinned
+
+KIND_OF_MARK = {"rbc": "red", "wbc": "white", "platelet": "platelet"}  # a set with these marks has every cell boxed
+SURE = 0.4  # the detector's score from which its box counts as a label
+_CELL_IMAGES_A_SET = 900
+CUT_OUT_SETS = ("nih-malaria",)  # cells on black, at another scale
+CROWDED_SETS = ("mll-marrow",)  # marrow, with many unlabelled nucleated cells
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    marked: MarkedField
+    red_px: float
+    outline: Floats | None
+    cells: Cells
+    complete: bool  # the boxes are the publisher's
+
+    def view(self) -> View:
+        return View.of(open_photo(self.marked.path), self.red_px, outline=self.outline)
+
+
+def surveys(data: Path, models: Path, size: float, split: str = "train", only_marked: bool = False) -> list[Survey]:
+    """Every training field and a sample of the single-cell images. The detector is the one in `models`, or shipped."""
+    fields = [field for name in training_sets(data, "fields") for field in marked_fields(data, name, split)]
+    for name in training_sets(data, "cells"):
+        if not only_marked and name not in CUT_OUT_SETS + CROWDED_SETS:
+            images = cell_images(data, name, split)
+            for image in images[:: max(1, len(images) // _CELL_IMAGES_A_SET)]:
+                fields.append(MarkedField(image.path, np.empty((0, 4), np.float32), (), name))
+    found = find_cards(models if any(models.glob("*/card.json")) else None).get("detector")
+    detector = found and Model(replace(found[0], thresholds=dict.fromkeys(found[0].thresholds, 0.18)), found[1], 1)
+    made = made_in_parallel(lambda field: _survey(field, detector), thinned(fields, size))
+    return [survey for survey in made if survey]
+
+
+def _survey(field: MarkedField, detector: Model | None) -> Survey | None:
+    if field.labels and all(label.lower() in KIND_OF_MARK for label in field.labels):
+        cells = Cells.of(len(field.labels), box=field.boxes, kind=[KIND_OF_MARK[name.lower()] for name in field.labels])
+        reds = diameters(cells.box[cells.is_kind("red")])
+        return Survey(field, float(np.percentile(reds, 60)), None, cells, True) if len(reds) else None
+    if detector is None:
+        return None
+    picture = open_photo(field.path)
+    outline = lit_outline(thumbnail_of(picture)) if field.labels else None
+    _, cells, red_px = detect_at_own_scale(detector, picture, CELL_SET_RED_PX * 0.9, outline=outline)
+    enough = (cells.is_kind("red") & (cells.detection > SURE)).sum() >= 3
+    return Survey(field, red_px, outline, cells, False) if enough else None
+
+
+def nearest_cells(survey: Survey) -> tuple[np.ndarray, np.ndarray]:
+    """For each mark, the row of the nearest cell and whether that is the marked one."""
+    distance = np.linalg.norm(survey.marked.centers()[:, None] - survey.cells.centers(), axis=2)
+    distance[:, survey.cells.is_kind("platelet")] += 0.25 * survey.red_px
+    return distance.argmin(axis=1), distance.min(axis=1) < 0.45 * survey.red_px

@@ -1,0 +1,168 @@
+"""The white-cell classifier's examples: real cells, smudges made from them, drawn cells, and what is no white cell."""
+
+import csv
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from hemoscope.core.arrays import Floats, Mask
+from hemoscope.core.labels import WHITE_LABELS
+from hemoscope.drawing.dirt import artifact
+from hemoscope.drawing.malaria import STAGES, infected_red_cell
+from hemoscope.drawing.platelets import platelet
+from hemoscope.drawing.red_forms import RedLook
+from hemoscope.drawing.sprite import Sprite, stamp
+from hemoscope.drawing.stain import Stain
+from hemoscope.drawing.varied import draw_varied_field
+from hemoscope.drawing.white import white_cell
+from hemoscope.film.light import balanced, estimate_background, from_density
+from hemoscope.film.view import View, squares_around
+from hemoscope.film.white import CLASSES, NOT_WHITE
+from hemoscope.images.photo import open_photo
+from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX, MarkedField, cell_images, marked_fields, training_sets
+from hemoscope_lab.datasets.composed import view_of_drawn
+from hemoscope_lab.datasets.cutouts import Cutout, cut_out, disc, is_clean, read_balanced
+from hemoscope_lab.datasets.not_blood import not_blood
+from hemoscope_lab.datasets.parallel import made_in_parallel, thinned
+from hemoscope_lab.datasets.smudges import smudged
+from hemoscope_lab.datasets.surveys import CUT_OUT_SETS, Survey, nearest_cells, surveys
+
+SIDE_PX = 176
+_ALSO_MEANS = {"neutrophil": ("segmented_neutrophil", "band_neutrophil")}
+_MODEL_LABELS = Path(__file__).with_name("txl_white_labels.csv")
+
+
+@dataclass(frozen=True, eq=False)
+class WhiteExample:
+    planes: np.ndarray  # (SIDE_PX, SIDE_PX, 5) bytes: the balanced image, the cell's mask and the nucleus's
+    label: str
+    source: str
+    red_density: Floats
+    nucleus_density: Floats
+    alone: bool = False  # on bare glass, so it always needs surroundings
+
+    @property
+    def allowed(self) -> Mask:
+        return np.isin(CLASSES, _ALSO_MEANS.get(self.label, self.label))
+
+
+def real_white(data: Path, split: str, size: float) -> list[WhiteExample]:
+    images = [
+        image
+        for name in training_sets(data, "cells")
+        if name not in CUT_OUT_SETS
+        for image in cell_images(data, name, split)
+        if image.label in CLASSES or image.label in _ALSO_MEANS
+    ]
+    return made_in_parallel(
+        lambda image: _real(cut_out(_squared(read_balanced(image.path))), image.label, image.source),
+        thinned(images, size),
+    )
+
+
+def white_examples(data: Path, models: Path, size: float, seed: int) -> tuple[list[WhiteExample], np.ndarray]:
+    """The training examples, and surroundings with no white cell to lay them in."""
+    real = real_white(data, "train", size) + model_labelled_white(data, "train")[:: max(1, round(1 / size))]
+    nucleated = [example for example in real if example.label in WHITE_LABELS and example.planes[..., 4].sum() > 5e4]
+    count = max(16, round(2000 * size))
+    seeds = range(seed * 100_000, seed * 100_000 + count)
+    made = made_in_parallel(lambda seed: _smudge(nucleated, np.random.default_rng(seed)), seeds)
+    made += made_in_parallel(_drawn, range(seeds.start, seeds.start + 3 * count))
+    fields = [survey for survey in surveys(data, models, size, only_marked=True) if not survey.complete]
+    around = [crop for crops in made_in_parallel(_surroundings, fields) for crop in crops]
+    made += [_real(cut_out(crop), "red_cell", "fields") for crop in around[::3]]
+    around += made_in_parallel(_drawn_surroundings, seeds[: count // 2])
+    return real + made, np.stack(around)
+
+
+def model_labelled_white(data: Path, split: str) -> list[WhiteExample]:
+    """The white cells of txl-pbc's Raabin-WBC images, with model-labelled types: one more lab's stain.
+
+    Its other images repeat cells of pbc and of the test-only bccd, so they train no classifier.
+    """
+    if not (data / "fields" / "txl-pbc").is_dir():
+        return []
+    with _MODEL_LABELS.open(newline="", encoding="utf-8") as table:
+        labels = {row["image"]: row["label"] for row in csv.DictReader(table)}
+    fields = [field for field in marked_fields(data, "txl-pbc", split) if field.path.name[:8] in labels]
+
+    def example(field: MarkedField) -> WhiteExample:
+        red_px = float(np.median(np.diff(field.boxes.reshape(-1, 2, 2), axis=1)[np.equal(field.labels, "RBC")]))
+        center = field.centers()[[field.labels.index("WBC")]]
+        crop = _crop(View.of(open_photo(field.path), red_px), center)[0]
+        return _real(cut_out(crop), labels[field.path.name[:8]], field.source)
+
+    return made_in_parallel(example, fields)
+
+
+def _crop(view: View, centers: Floats) -> np.ndarray:
+    return view.crops(squares_around(centers, SIDE_PX / CELL_SET_RED_PX * view.red_px), SIDE_PX)
+
+
+def _squared(image: np.ndarray) -> np.ndarray:
+    y, x = (max(0, -((side - SIDE_PX) // 2)) for side in image.shape[:2])
+    padded = cv2.copyMakeBorder(image, y, y, x, x, cv2.BORDER_REFLECT)
+    y, x = ((side - SIDE_PX) // 2 for side in padded.shape[:2])
+    return np.ascontiguousarray(padded[y : y + SIDE_PX, x : x + SIDE_PX])
+
+
+def _real(cutout: Cutout, label: str, source: str) -> WhiteExample:
+    cell = cv2.dilate(cutout.cell, disc(2))
+    if not is_clean(cutout) or label == "red_cell":
+        cell = cv2.circle(cell * 0, (SIDE_PX // 2,) * 2, 64 if label != "lymphocyte" else 54, (1,), -1)
+    elif "neutrophil" in label:  # pale cytoplasm can escape the outline
+        cell = cv2.circle(cell, (SIDE_PX // 2,) * 2, 42, (1,), -1)
+    soft = [cv2.GaussianBlur(mask * np.uint8(255), (0, 0), 1.5) for mask in (cell, cutout.nucleus)]
+    example = WhiteExample(np.dstack([cutout.image, *soft]), label, source, cutout.red_density, cutout.nucleus_density)
+    return replace(example, nucleus_density=np.float32(Stain().nucleus)) if label in NOT_WHITE else example
+
+
+def _alone(sprite: Sprite, label: str, source: str, red: Floats, nucleus: Floats) -> WhiteExample:
+    canvas = np.zeros((SIDE_PX, SIDE_PX, 4), np.float32)
+    stamp(canvas, np.dstack([sprite.density, sprite.mask]), SIDE_PX / 2, SIDE_PX / 2)
+    mask = (canvas[..., 3].clip(0, 1) * 255).astype(np.uint8)
+    planes = np.dstack([from_density(canvas[..., :3]), mask, mask * 0])
+    return WhiteExample(planes, label, source, np.float32(red), np.float32(nucleus), alone=True)
+
+
+def _smudge(real: list[WhiteExample], rng: np.random.Generator) -> WhiteExample:
+    whole = real[rng.integers(len(real))]
+    for _ in range(2):  # most smudges were lymphocytes
+        whole = whole if whole.label == "lymphocyte" else real[rng.integers(len(real))]
+    cell, nucleus = ((whole.planes[..., plane] > 127).astype(np.uint8) for plane in (3, 4))
+    colors = whole.nucleus_density, whole.red_density
+    crushed = smudged(Cutout(np.ascontiguousarray(whole.planes[..., :3]), cell, nucleus, *colors), rng)
+    return _alone(Sprite(*crushed), "smudge", "composed", whole.red_density, whole.nucleus_density)
+
+
+def _drawn(seed: int) -> WhiteExample:
+    rng = np.random.default_rng([seed, 3])
+    stain = Stain.random(rng) if rng.random() < 0.8 else Stain()
+    label = str(rng.choice([*WHITE_LABELS, *["red_cell"] * 6, "platelet", *["platelet_clump"] * 2, *["debris"] * 4]))
+    if label == "red_cell":
+        sprite = infected_red_cell(rng, CELL_SET_RED_PX, stain, str(rng.choice(STAGES[1:])), RedLook.random(rng))
+    elif label.startswith("platelet"):
+        sprite = platelet(rng, CELL_SET_RED_PX, stain, "giant_platelet" if label == "platelet" else label)
+    elif label == "debris" and rng.random() < 0.25:
+        image = not_blood(rng, SIDE_PX)
+        image = balanced(image, estimate_background(image, CELL_SET_RED_PX))
+        planes = np.dstack([image, np.full_like(image[..., 0], 255), image[..., 0] * 0])
+        return WhiteExample(planes, label, "drawn", np.float32(stain.red), np.float32(stain.nucleus))
+    elif label == "debris":
+        sprite = artifact(rng, CELL_SET_RED_PX, stain)
+        sprite = Sprite(sprite.density * (rng.random() > 0.08), sprite.mask * 0)  # now and then, nothing at all
+    else:
+        sprite = white_cell(rng, CELL_SET_RED_PX, stain, label)
+    return _alone(sprite, label, "drawn", np.float32(stain.red), np.float32(stain.nucleus))
+
+
+def _surroundings(survey: Survey) -> list[np.ndarray]:
+    rows, found = nearest_cells(survey)
+    return list(_crop(survey.view(), survey.cells.centers()[rows[found][:4]]))
+
+
+def _drawn_surroundings(seed: int) -> np.ndarray:
+    drawn = draw_varied_field(seed, size_px=(SIDE_PX + 60,) * 2, red_px=CELL_SET_RED_PX, white=(), cut_white=())
+    return _crop(view_of_drawn(drawn.image, CELL_SET_RED_PX), np.full((1, 2), SIDE_PX / 2 + 30, np.float32))[0]

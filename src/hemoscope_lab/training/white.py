@@ -1,0 +1,109 @@
+"""The white-cell classifier's recipe: a ConvNeXt and its transformer teacher learn side by side."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from hemoscope.core.labels import WHITE_LABELS
+from hemoscope.film.white import CLASSES
+from hemoscope_lab.datasets.white_examples import WhiteExample, white_examples
+from hemoscope_lab.nets.export import export_model
+from hemoscope_lab.nets.white import Teacher, WhiteNet
+from hemoscope_lab.training.loop import LICENCE, Job, any_of_loss, distilled_loss, fit
+from hemoscope_lab.training.sampling import column, draw, group_weights
+from hemoscope_lab.training.white_views import RED_PX, SIZE_PX, WhiteViews
+
+TEACHER = "vit_small_patch14_dinov2.lvd142m"
+STUDENTS = {"white": "convnext_tiny.fb_in22k"}
+_CLASS_SHARES = {
+    "lymphocyte": 1.8,
+    "monocyte": 1.7,
+    "blast": 1.6,
+    "segmented_neutrophil": 1.3,
+    "eosinophil": 1.2,
+    "basophil": 0.8,
+    "neutrophil": 0.3,
+    "platelet_clump": 0.2,
+    "smudge": 0.6,
+}  # any other class has 0.45
+_DRAWN_SHARE = 0.05  # of a white class: enough to read the demo, too little to learn the drawer's habits
+_ABSENT_CLASS_LOGIT = -1.5
+
+
+def train(job: Job, students: Mapping[str, str] = STUDENTS, teacher: str | None = TEACHER) -> nn.ModuleDict:
+    examples, surroundings = white_examples(job.data, job.out, job.size, job.seed)
+    examples = [example for example in examples if not {example.label, example.source} & set(job.leave_out)]
+    views = WhiteViews(examples, surroundings, job.device)
+    allowed = column(examples, "allowed", job.device)
+    weights, priors = _weights(examples, job.device), _source_priors(examples, allowed)
+    nets = nn.ModuleDict({name: WhiteNet(backbone, len(CLASSES)) for name, backbone in students.items()})
+    if teacher:
+        nets["teacher"] = Teacher(teacher, len(CLASSES))
+
+    def loss_at(progress: float) -> Tensor:
+        rows = draw(weights, job.batch(192))
+        image = views(rows)
+        with job.autocast():
+            outputs = [nets[name](image) for name in students]
+            taught = nets["teacher"](image) if teacher else None
+        losses = [any_of_loss(logits + priors[rows], allowed[rows]).mean() for logits, _, _ in outputs]
+        # Sparse features stay silent on bare glass, which keeps the heat maps legible.
+        losses += [0.05 * features.float().mean() for _, _, features in outputs]
+        if taught is not None:
+            losses.append(any_of_loss(taught + priors[rows], allowed[rows]).mean())
+            losses += [min(1.0, 3 * progress) * distilled_loss(logits, taught) for logits, _, _ in outputs]
+        return torch.stack(losses).sum()
+
+    steps = fit(job, "white", nets, loss_at, _rate)
+    for name, backbone in students.items():
+        export_model(
+            nets[name],
+            {"image": views(draw(weights, 2))},
+            ("logits", "maps", "features"),
+            job.out / name,
+            slot="white",
+            name="white_v1",
+            licence=LICENCE,
+            input={"size_px": SIZE_PX, "red_px": RED_PX, "color": "balanced"},
+            labels=list(CLASSES),
+            trained=job.provenance("white", (example.source for example in examples), steps)
+            | {"backbone": backbone, "teacher": teacher},
+            not_for=["bone marrow", "lymphoma cells and reactive lymphocytes", "diagnosis without review"],
+        )
+    return nets
+
+
+def _rate(name: str) -> float:
+    if ".body." not in name:
+        return 1e-3
+    if not name.startswith("teacher"):
+        return 3e-4
+    block = re.search(r"blocks\.(\d+)", name)  # early layers keep more of what pretraining taught them
+    return 1e-4 * 0.85 ** (11 - int(block[1]) if block else 0 if ".norm." in name else 12)
+
+
+def _weights(examples: Sequence[WhiteExample], device: torch.device) -> Tensor:
+    """Classes get fixed shares; within a class, a small source counts for nearly as much as a large one."""
+    groups = [(example.label, example.source) for example in examples]
+    within = group_weights(
+        groups,
+        lambda group, n: _DRAWN_SHARE * 20 if group[1] == "drawn" and group[0] in WHITE_LABELS else n**0.35,
+        device,
+    )
+    for label in {label for label, _ in groups}:
+        rows = torch.tensor([group[0] == label for group in groups], device=device)
+        within[rows] *= _CLASS_SHARES.get(label, 0.45) / within[rows].sum()
+    return within
+
+
+def _source_priors(examples: Sequence[WhiteExample], allowed: Tensor) -> Tensor:
+    """Logits that tell the loss which classes each source lacks, so that the net gains little by knowing the stain."""
+    priors = torch.zeros(allowed.shape, device=allowed.device)
+    for source in {example.source for example in examples} - {"composed", "drawn", "fields"}:
+        rows = torch.tensor([example.source == source for example in examples], device=allowed.device)
+        absent = ~allowed[rows].any(0)
+        absent[CLASSES.index("smudge") :] = False  # made under every stain
+        priors[rows] = _ABSENT_CLASS_LOGIT * absent.float()
+    return priors
