@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from made_films import cells_of, made_film
@@ -40,3 +41,11 @@ def test_a_wrong_limit_is_named(tmp_path, text, cause):
 
 def test_the_shipped_ranges_are_those_of_nhanes(data):
     assert derive_ranges(data / "cbc" / "nhanes.csv.gz") == json.loads(TABLE.read_text())
+
+
+def test_the_documented_limits_are_the_defaults(tmp_path):
+    manual = (Path(__file__).parents[2] / "docs" / "film.md").read_text(encoding="utf-8")
+    path = tmp_path / "limits.toml"
+    path.write_text(manual.split("```toml")[1].split("```")[0])
+    assert Limits.read(path) == Limits()
+    assert all(name in path.read_text() for name in vars(Limits()))

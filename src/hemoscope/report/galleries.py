@@ -13,7 +13,7 @@ from hemoscope.screening.ordering import doubtful_first, highest_first, surest_f
 from hemoscope.screening.result import FilmResult
 
 PER_FINDING, PER_BRIEF_FINDING = 20, 8
-_PER_WHITE_TYPE, _PER_RED_SHAPE, _PARASITE_SUSPECTS = 150, 12, 48
+_PER_WHITE_TYPE, _PER_RED_SHAPE, _PARASITE_SUSPECTS = 150, 12, 50
 _MAPS_PER_FINDING, _MOST_MAPS = 6, 18
 _MAPPED_CODES = ("blast", "promyelocyte", "unusual_cells", "shortcut")
 

@@ -1,5 +1,6 @@
 """A result's counts as tables of text."""
 
+from hemoscope.report.cbc_section import cbc_tables
 from hemoscope.report.table import Table
 from hemoscope.screening.names import counted, label_name, number_text, plural_name, range_text
 from hemoscope.screening.platelets import Platelets
@@ -19,8 +20,7 @@ def result_tables(result: FilmResult) -> list[Table]:
             shape_table(result.red_cells),
             parasite_and_platelet_table(result, result.red_cells, result.platelets),
         ]
-    # CBC: tables += cbc_tables(result)
-    return tables
+    return tables + cbc_tables(result)
 
 
 def _figures(share: Share) -> tuple[str, str, str]:
@@ -72,7 +72,7 @@ def shape_table(red: RedCells) -> Table:
         )
         for label, shape in seen
     ]
-    note = f"Graded on the {red.graded:,} of {counted(red.counted, 'red cell')} that lie whole and apart."
+    note = f"Graded on the {red.graded:,} of {counted(red.counted, 'red cell')} that are whole, apart and uninfected."
     if any(shape.within_error for _, shape in seen):
         note += " * Not graded, since classifier errors could explain this many."
     marked = tuple(row for row, (_, shape) in enumerate(seen) if shape.grade >= 2)

@@ -45,7 +45,7 @@ class Sizes:
 @dataclass(frozen=True, eq=False)
 class RedCells:
     counted: int
-    is_graded: Mask  # over the film's cells: whole, and in the monolayer
+    is_graded: Mask  # over the film's cells: whole, uninfected and in the monolayer
     is_searched: Mask  # looked at for parasites
     shapes: Mapping[str, Shape]  # empty where no cell could be graded
     infected: Share
@@ -71,7 +71,8 @@ class RedCells:
 def count_red_cells(film: Film, limits: Limits) -> RedCells:
     cells = film.cells
     red = counted_once(cells, "red")
-    graded = red & ((cells.whole & _in_monolayer(film, limits)) | cells.reviewed)
+    # A parasite swells and distorts its cell, which says nothing of the others.
+    graded = red & ~cells.infected & ((cells.whole & _in_monolayer(film, limits)) | cells.reviewed)
     scored = red & np.isfinite(cells.parasite)
     searched = red & (scored | cells.infected) if scored.any() else red
     infected = Share(int(np.count_nonzero(searched & cells.infected)), int(np.count_nonzero(searched)))

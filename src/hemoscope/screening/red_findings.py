@@ -27,7 +27,10 @@ def parasite_finding(result: FilmResult, red: RedCells) -> Iterator[tuple[float,
     text = f"{share.count:,} of {counted(share.total, 'red cell')} {'looks' if share.count == 1 else 'look'} infected"
     level: Level
     if excess.beyond(limits.urgent_chance, limits.fewest_cells):
-        level, verdict = "urgent", "Confirmed on review." if excess.confirmed else "That is more than errors explain."
+        level, verdict = (
+            "urgent",
+            "Confirmed on review." if excess.confirmed else "That is more than classifier errors explain.",
+        )
     elif excess.beyond(limits.suspect_chance) or confident.beyond(limits.suspect_chance):
         level, verdict = "review", "Errors could explain this many, but seldom cells like these: check each one."
     else:
