@@ -1,6 +1,5 @@
 """The Python API: images in, a typed result out."""
 
-import math
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
@@ -135,8 +134,6 @@ def _judge(
 def _analyzer(
     models: PathLike | None, um_per_px: float | None, site: str | None, threads: int | None = None
 ) -> Analyzer:
-    if um_per_px is not None and not 0 < um_per_px < math.inf:
-        raise InputError(f"um-per-px: {um_per_px:g} is not a size above 0")
     return Analyzer(models=None if models is None else Path(models), um_per_px=um_per_px, site=site, threads=threads)
 
 

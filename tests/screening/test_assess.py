@@ -22,7 +22,7 @@ def levels(result):
 
 
 def infected(count, score=0.99, **columns):
-    return cells_of("red", {"normal": count}, infected=True, parasite=score, **columns)
+    return cells_of("red", {"normal": count}, infected=True, parasite=score, doubtful=score < 0.9, **columns)
 
 
 def test_a_normal_film_is_quiet():
@@ -128,8 +128,8 @@ def test_only_whole_cells_beyond_the_false_rate_are_graded():
 
 
 def test_a_crowded_film_is_not_graded_and_not_called_normal():
-    result = assess(made_film(cells_of("red", {"normal": 3000}, whole=False), red=300))
-    assert (result.red_cells.graded, result.level) == (0, "insufficient")
+    result = assess(made_film(cells_of("red", {"normal": 3000}, whole=False), red=100))
+    assert (result.red_cells.graded, result.level) == (100, "insufficient")
 
 
 def test_schistocytes_are_urgent_with_few_platelets_unless_clumps_void_the_count():

@@ -99,7 +99,7 @@ def cell_marks(result: FilmResult, row: int) -> list[str]:
     if cells.reviewed[row]:
         return ["reviewed"]
     marks = {
-        "doubtful": cells.doubtful[row] and not cells.infected[row],
+        "doubtful": cells.doubtful[row],
         "audit failed": cells.shortcut[row],
         f"unusual {cells.anomaly[row]:.1f}σ": result.flagged[row],
     }

@@ -151,14 +151,14 @@ def _finding(result: FilmResult, finding: Finding, pictures: Pictures) -> Any:
 def _refused(result: FilmResult) -> list[Table]:
     rows: list[tuple[str, ...]] = [(field.file, field.refusal.detail) for field in result.film.fields if field.refusal]
     note = f"And {len(rows) - _MOST_REFUSED:,} more." if len(rows) > _MOST_REFUSED else ""
-    return [Table("Images not used", ("", "Reason"), rows[:_MOST_REFUSED], note)] if rows else []
+    return [Table("Images not used", ("", ""), rows[:_MOST_REFUSED], note)] if rows else []
 
 
 def _table(table: Table) -> Any:
     parts = [_text(table.title, size=10, bold=True, spaceBefore=12, spaceAfter=3)]
     if table.rows:
         columns = len(table.header)
-        headers = [table.header] if table.header[0] else []
+        headers = [table.header] if any(table.header) else []
         marked = {row + len(headers) for row in table.marked}
         rows = [
             [

@@ -41,7 +41,8 @@ def differential_table(result: FilmResult) -> Table:
         ]
     codes = {finding.code for finding in result.findings}
     codes |= {"myelocyte", "metamyelocyte"} if "immature_granulocytes" in codes else set()
-    rows, marked = [], []
+    rows: list[tuple[str, ...]] = []
+    marked = []
     for name, labels, kind in lines:
         if kind and labels[0] in codes:
             marked.append(len(rows))
@@ -111,4 +112,4 @@ def parasite_and_platelet_table(result: FilmResult, red: RedCells, platelets: Pl
     ]
     row_of = {"parasites": 0, "low_platelets": 1, "high_platelets": 1}
     marked = tuple(row_of[finding.code] for finding in result.findings if finding.code in row_of)
-    return Table("Parasites and platelets", ("", "Result"), rows, "A thin film cannot rule malaria out.", marked)
+    return Table("Parasites and platelets", ("", ""), rows, "A thin film cannot rule malaria out.", marked)

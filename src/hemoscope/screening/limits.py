@@ -28,7 +28,6 @@ class Limits:
     red_cells: float = 500
     red_cells_for_shapes: float = 200
     red_cells_for_schistocytes: float = 1000
-    monolayer_whole_pct: float = 15  # a field with fewer of its red cells whole is too crowded for shapes
 
     # When a count is more than a model's errors explain: the chance that a normal film gives as many.
     urgent_chance: float = 0.003
@@ -38,7 +37,6 @@ class Limits:
     fewest_cells: float = 3  # behind a finding that rests on a count
 
     promyelocyte_share_pct: float = 30  # of blasts and immature granulocytes together
-    confident_parasite: float = 0.95
     smudges_per_100: float = 10
     unidentified_pct: float = 10
     low_platelets_per_1000: float = 10
@@ -66,8 +64,7 @@ class Limits:
                 _only(value, tuple(_GRADES) if name == "grades" else tuple(RANGED_TYPES), f"[film.{name}]")
                 changes[name] = {**getattr(self, name), **{key: _range(key, pair) for key, pair in value.items()}}
             else:
-                is_fraction = name.endswith("_chance") or name == "confident_parasite"
-                changes[name] = _positive(name, value, most=1 if is_fraction else 1e6)
+                changes[name] = _positive(name, value, most=1 if name.endswith("_chance") else 1e6)
         return replace(self, **changes)
 
 

@@ -45,7 +45,7 @@ class Sizes:
 @dataclass(frozen=True, eq=False)
 class RedCells:
     counted: int
-    is_graded: Mask  # over the film's cells: whole, uninfected and in the monolayer
+    is_graded: Mask  # over the film's cells: whole and uninfected
     is_searched: Mask  # looked at for parasites
     shapes: Mapping[str, Shape]  # empty where no cell could be graded
     infected: Share
@@ -72,7 +72,7 @@ def count_red_cells(film: Film, limits: Limits) -> RedCells:
     cells = film.cells
     red = counted_once(cells, "red")
     # A parasite swells and distorts its cell, which says nothing of the others.
-    graded = red & ~cells.infected & ((cells.whole & _in_monolayer(film, limits)) | cells.reviewed)
+    graded = red & ~cells.infected & (cells.whole | cells.reviewed)
     scored = red & np.isfinite(cells.parasite)
     searched = red & (scored | cells.infected) if scored.any() else red
     infected = Share(int(np.count_nonzero(searched & cells.infected)), int(np.count_nonzero(searched)))
@@ -85,14 +85,6 @@ def count_red_cells(film: Film, limits: Limits) -> RedCells:
         parasitemia=infected if infected.total >= limits.red_cells else None,
         sizes=_sizes(film, graded),
     )
-
-
-def _in_monolayer(film: Film, limits: Limits) -> Mask:
-    cells = film.cells
-    red = cells.is_kind("red")
-    found = np.bincount(cells.field[red], minlength=len(film.fields))
-    whole = np.bincount(cells.field[red & cells.whole], minlength=len(film.fields))
-    return (100 * whole >= limits.monolayer_whole_pct * found)[cells.field]
 
 
 def _shapes(film: Film, graded: Mask, limits: Limits) -> dict[str, Shape]:

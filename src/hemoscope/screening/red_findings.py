@@ -21,7 +21,7 @@ def parasite_finding(result: FilmResult, red: RedCells) -> Iterator[tuple[float,
         return
     infected = red.is_searched & cells.infected
     excess = weigh(film, infected, red.is_searched, false_rate(film, "infected"), limits)
-    sure = infected & (cells.parasite >= limits.confident_parasite)
+    sure = infected & ~cells.doubtful
     confident = weigh(film, sure, red.is_searched, false_rate(film, "infected_confident"), limits)
 
     text = f"{share.count:,} of {counted(share.total, 'red cell')} {'looks' if share.count == 1 else 'look'} infected"
