@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hemoscope.cli import backup, batch, cbc, cells, export, film, serve, token, user
+from hemoscope.cli import backup, batch, cbc, cells, demo, export, film, serve, token, user
 from hemoscope.core.errors import InputError
 
 USAGE_ERROR = 2
@@ -35,6 +35,7 @@ def hemoscope(
 
 app.command()(film.film)
 app.command()(cells.cells)
+app.command()(demo.demo)
 app.command()(batch.batch)
 app.command()(serve.serve)
 app.command()(token.token)

@@ -1,6 +1,6 @@
 """The sample case: photos of a made-up patient's film, and a blood count that agrees with them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from hemoscope.drawing.field import DrawnField, draw_field
 from hemoscope.drawing.optics import as_jpeg
 
+SPECIMEN_ID = "DRAWN-1"
 # Blasts with anemia and few platelets, as in acute leukemia.
 WHITE_CELLS = {
     "segmented_neutrophil": 46,
@@ -23,9 +24,9 @@ WHITE_CELLS = {
 _SHAPES = {"teardrop": 0.07, "ovalocyte": 0.02, "target": 0.01}
 _PHOTOS = 24
 # Each photo has about 190 red cells, 5 white cells and 4 platelets, and the counts are in those proportions.
-_CBC = """\
+_CBC = f"""\
 Sample ID,Age,Sex,WBC (10^9/L),RBC (10^12/L),Hb (g/L),HCT (%),MCV (fL),PLT (10^9/L)
-DRAWN-1,58,F,76.0,2.90,88,26.7,92,61
+{SPECIMEN_ID},58,F,76.0,2.90,88,26.7,92,61
 """
 
 
@@ -44,12 +45,14 @@ def sample_fields() -> Iterator[DrawnField]:
         )
 
 
-def write_sample(folder: Path) -> tuple[list[Path], Path]:
+def write_sample(folder: Path, progress: Callable[[int, int], None] | None = None) -> tuple[list[Path], Path]:
     """Gives the photos and the CBC file. Their names say "drawn", so that they replace nothing of a real case."""
     (folder / "drawn-film").mkdir(parents=True, exist_ok=True)
     photos = [folder / "drawn-film" / f"drawn-{number:02}.jpg" for number in range(1, _PHOTOS + 1)]
-    for photo, field in zip(photos, sample_fields(), strict=True):
+    for done, (photo, field) in enumerate(zip(photos, sample_fields(), strict=True), 1):
         photo.write_bytes(as_jpeg(field.image, 92))
+        if progress:
+            progress(done, _PHOTOS)
     cbc = folder / "drawn-cbc.csv"
     cbc.write_text(_CBC)
     return photos, cbc
