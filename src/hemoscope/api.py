@@ -91,7 +91,7 @@ def analyze_film(
     judge = _judge(k, Patient(age_years, sex), limits, _blood_count(cbc, sample, models, limits))
     sources, analyzer = find_sources(images), _analyzer(models, um_per_px, site, threads)
     film = read_film(sources, analyzer, progress, whole_slide=whole_slide, workers=threads)
-    return Analysis.of(judge(_audited(film, sources, analyzer)), sources, analyzer)
+    return Analysis.of(judge(audited(film, sources, analyzer)), sources, analyzer)
 
 
 def classify_cells(
@@ -109,10 +109,10 @@ def classify_cells(
     judge = _judge(k, Patient(age_years), limits, None)
     sources, analyzer = find_sources(images), _analyzer(models, um_per_px, site)
     film = read_single_cells(sources, analyzer, progress)
-    return Analysis.of(judge(_audited(film, sources, analyzer)), sources, analyzer)
+    return Analysis.of(judge(audited(film, sources, analyzer)), sources, analyzer)
 
 
-def _audited(film: Film, sources: list[Source], analyzer: Analyzer) -> Film:
+def audited(film: Film, sources: list[Source], analyzer: Analyzer) -> Film:
     """With a language model's second opinions, where one is configured."""
 
     def exhibits(index: int, rows: Rows) -> list[tuple[Rgb, Rgb | None]]:
