@@ -21,7 +21,7 @@ WHITE_CELLS = {
     "blast": 25,
     "erythroblast": 3,
 }
-_SHAPES = {"teardrop": 0.07, "ovalocyte": 0.02, "target": 0.01}
+_SHAPES = {"teardrop": 0.1, "ovalocyte": 0.02, "target": 0.01}
 _PHOTOS = 24
 # Each photo has about 190 red cells, 5 white cells and 4 platelets, and the counts are in those proportions.
 _CBC = f"""\
