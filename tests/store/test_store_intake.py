@@ -59,6 +59,8 @@ def test_a_repeated_request_makes_one_case(store, user):
             pool.map(lambda _: intake.create_case(store, user, Details(), uploads(photo()), None, "key"), range(4))
         )
     assert len(ids) == len(listed(store)) == len(list(store.originals.root.rglob("*.jpg"))) == 1
+    with pytest.raises(Conflict, match="other photos"):
+        intake.create_case(store, user, Details(), uploads(photo(1)), None, "key")
 
 
 def test_work_done_twice_counts_once(store, user):

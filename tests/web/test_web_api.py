@@ -93,14 +93,16 @@ def test_the_cases_age_and_sex_apply_to_a_cbc_that_has_none(client):
 
 
 def test_a_full_disk_fails_one_request_clearly(client, service, monkeypatch, caplog):
+    name = "patient-name.jpg"
+
     def full(_descriptor):
-        raise OSError(errno.ENOSPC, "No space left on device", "patient-name.jpg")
+        raise OSError(errno.ENOSPC, "No space left on device", name)
 
     with monkeypatch.context() as disk:
         disk.setattr(os, "fsync", full)
-        reply = client.post("/cases", files={"files": ("patient-name.jpg", photo())})
+        reply = client.post("/cases", files={"files": (name, photo())})
     assert reply.status_code == 507 and "disk is full" in reply.json()["detail"]
-    assert "No space" in caplog.text and "patient-name" not in caplog.text
+    assert "No space" in caplog.text and name not in caplog.text
     assert client.post("/worklist", json={}).json()["total"] == 0
     assert not list(service.store.originals.incoming.iterdir())
     assert client.get(new_case(client, service, photo(2, BLASTS))).json()["result"]["level"] == "urgent"

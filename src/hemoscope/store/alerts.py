@@ -75,7 +75,7 @@ def raise_for_samples(db: sa.Connection, list_id: str, samples: list[dict[str, A
 def find(db: sa.Connection, *conditions: sa.ColumnElement[bool], limit: int | None = None) -> list[dict[str, Any]]:
     """Alerts, oldest first, each with how its messages fared."""
     query = sa.select(alerts).where(*conditions).order_by(alerts.c.created_at, alerts.c.row).limit(limit)
-    found = {row.id: row._asdict() | {"deliveries": []} for row in db.execute(query)}
+    found: dict[str, dict[str, Any]] = {row.id: row._asdict() | {"deliveries": []} for row in db.execute(query)}
     if found:
         for row in db.execute(deliveries.select().where(deliveries.c.alert_id.in_(found))):
             found[row.alert_id]["deliveries"].append(row._asdict())

@@ -53,7 +53,8 @@ def film_from_bytes(content: bytes) -> Film:
 
 def _field(stored: dict[str, Any]) -> Field:
     values = {each.name: _tuples(stored[each.name]) for each in dataclasses.fields(Field) if each.name in stored}
-    return Field(**values | {"refusal": stored["refusal"] and Refusal(**stored["refusal"])})
+    values["refusal"] = stored["refusal"] and Refusal(**stored["refusal"])
+    return Field(**values)
 
 
 def _tuples(value: Any) -> Any:

@@ -13,7 +13,7 @@ from hemoscope.store.accounts import User
 from hemoscope.store.blood_count import stored_cbc
 from hemoscope.store.case import Case, case_record
 from hemoscope.store.details import Details, sample_of_case
-from hemoscope.store.errors import Forbidden
+from hemoscope.store.errors import Conflict, Forbidden
 from hemoscope.store.originals import Staged, Upload
 from hemoscope.store.schema import cases, new_id, now, photos
 from hemoscope.store.schema import trail as trail_table
@@ -40,12 +40,11 @@ def create_case(
 ) -> str:
     """The new case's id, once it and its files are on disk. Repeating a `request_key` gives the first case's id."""
     counts = stored_cbc(sample_of_case(cbc.samples, details), details, store.screen_cbc) if cbc else None
-    key = f"{user.id} {request_key}" if request_key else None
     case_id = new_id()
     with store.originals.staging(uploads, cbc.file if cbc else None) as staged:
         try:
             with store.database.writing() as db:
-                row = {"id": case_id, "request_key": key, "details": details.model_dump(mode="json")}
+                row = {"id": case_id, "request_key": request_key, "details": details.model_dump(mode="json")}
                 db.execute(cases.insert().values(row))
                 with store.editing_in(db, case_id, user.name) as edit:
                     edit.record("create", "Created the case", details=row["details"])
@@ -55,10 +54,9 @@ def create_case(
                         _attach_photos(edit, staged)
                 store.originals.keep(staged, case_id)
         except sa.exc.IntegrityError:
-            if key is None:
+            if request_key is None:
                 raise
-            with store.database.reading() as db:
-                return str(db.execute(sa.select(cases.c.id).where(cases.c.request_key == key)).scalar_one())
+            return _earlier_case(store, request_key, staged)
     return case_id
 
 
@@ -123,6 +121,15 @@ def tidy(store: Store) -> None:
         for data in db.scalars(deletions.order_by(trail_table.c.at.desc()).limit(100)):
             store.originals.remove(data["case"])
     store.originals.sweep()
+
+
+def _earlier_case(store: Store, request_key: str, staged: Staged) -> str:
+    with store.database.reading() as db:
+        case_id: str = db.execute(sa.select(cases.c.id).where(cases.c.request_key == request_key)).scalar_one()
+        stored = set(db.scalars(sa.select(photos.c.sha256).where(photos.c.case_id == case_id)))
+    if not stored.issuperset(each.sha256 for each in staged.photos):
+        raise Conflict("That Idempotency-Key was already used for other photos.")
+    return case_id
 
 
 def _attach_photos(edit: Edit, staged: Staged) -> None:

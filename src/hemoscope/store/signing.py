@@ -73,7 +73,8 @@ def _check_ready(case: Case, seen: int, reason: str) -> None:
 def _details(case: Case) -> CaseDetails:
     waiting = case.record.photos - case.record.analyzed
     return CaseDetails(
-        **{name: value or None for name, value in case.ids.items()},
+        specimen_id=case.ids["specimen_id"] or None,
+        patient_id=case.ids["patient_id"] or None,
         collected_at=case.details.collected_at,
         clinician=case.details.clinician or None,
         report_id=case.id,

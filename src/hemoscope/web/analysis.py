@@ -4,6 +4,7 @@ import time
 
 import numpy as np
 
+from hemoscope.api import audited
 from hemoscope.core.cells import Cells
 from hemoscope.core.errors import InputError, Refusal
 from hemoscope.core.film import Field, Film
@@ -48,7 +49,7 @@ def analyze_next(store: Store, analyzer: Analyzer) -> bool:
 
 def _analyze(source: Source, analyzer: Analyzer) -> jobs.Analyzed:
     try:
-        film = read_film([source], analyzer)
+        film = audited(read_film([source], analyzer), [source], analyzer)
         return jobs.Analyzed(film, _thumbnails(source, film))
     except InputError as error:
         return _refused(source, Refusal(UNREADABLE, str(error).removeprefix(f"{source.name}: ")))

@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from hemoscope.api import audited
 from hemoscope.core.film import Film
 from hemoscope.film.analyzer import Analyzer
-from hemoscope.images.photo import open_photo
-from hemoscope.images.picture import Picture
+from hemoscope.images.sources import Source
 from hemoscope.store.errors import NotFound
 from hemoscope.store.schema import new_id
 
@@ -35,9 +35,10 @@ class SingleCells:
         self._lock = threading.Lock()
 
     def classify(self, name: str, content: bytes, analyzer: Analyzer) -> SingleCell:
-        with self.opened(name, content) as picture:
-            field, cells = analyzer.single_cell(picture)
-        cell = SingleCell(new_id(), content, analyzer.film([field], cells, single_cells=True), analyzer)
+        with self.as_file(name, content) as source:
+            field, cells = analyzer.single_cell(source.open())
+            film = audited(analyzer.film([field], cells, single_cells=True), [source], analyzer)
+        cell = SingleCell(new_id(), content, film, analyzer)
         with self._lock:
             self._recent[cell.id] = cell
             self._bytes += len(content)
@@ -51,8 +52,8 @@ class SingleCells:
         return cell
 
     @contextmanager
-    def opened(self, name: str, content: bytes) -> Iterator[Picture]:
+    def as_file(self, name: str, content: bytes) -> Iterator[Source]:
         with tempfile.TemporaryDirectory(dir=self._scratch) as folder:
             path = Path(folder) / "cell"
             path.write_bytes(content)
-            yield open_photo(path, name)
+            yield Source(name, path)

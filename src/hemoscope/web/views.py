@@ -6,17 +6,21 @@ from typing import Any
 
 import numpy as np
 
+from hemoscope.core.arrays import Box
 from hemoscope.core.cells import Cells
 from hemoscope.core.findings import Finding
 from hemoscope.core.labels import WHITE_LABELS
 from hemoscope.core.opinion import Opinion
 from hemoscope.report.tables import result_tables
+from hemoscope.screening.ordering import highest_first
 from hemoscope.store import alerts, review, signing
 from hemoscope.store.accounts import User
 from hemoscope.store.case import Case
 from hemoscope.store.schema import alerts as alerts_table
 from hemoscope.store.store import Store
 from hemoscope.web.galleries import first_pages, tiles
+
+_MOST_MARKS = 5000
 
 
 def case_status(case: Case) -> dict[str, Any]:
@@ -77,8 +81,11 @@ def cell_view(case: Case, cell_id: int) -> dict[str, Any]:
     }
 
 
-def photo_cells(case: Case, number: int) -> list[dict[str, Any]]:
-    return tiles(case, np.flatnonzero(case.corrected.everything.cells.field == number), "box", "repeat")
+def photo_cells(case: Case, number: int, region: Box) -> list[dict[str, Any]]:
+    cells = case.corrected.everything.cells
+    inside = (cells.box[:, 2:] >= region[:2]).all(axis=1) & (cells.box[:, :2] <= region[2:]).all(axis=1)
+    notable = (cells.is_kind("white") | cells.infected).astype(np.float32)
+    return tiles(case, highest_first(notable, inside & (cells.field == number))[:_MOST_MARKS], "box", "repeat")
 
 
 def audit(cell: Cells, opinion: Opinion | None) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 """Cases: creating, finding, reading and deleting them."""
 
+import json
 from typing import Annotated
 
 from fastapi import APIRouter, File, Form, Header, UploadFile
 
 from hemoscope.core.errors import InputError
-from hemoscope.store import intake, trail, worklist
+from hemoscope.store import intake, signing, trail, worklist
 from hemoscope.store.case import case_record
 from hemoscope.store.details import Details, Line
 from hemoscope.web import replies, views
@@ -38,7 +39,8 @@ def create_case(
     if not (form.files or form.cbc or details.specimen_id or details.patient_id):
         raise InputError("A new case needs a photo, a CBC or an id.")
     cbc = cbc_of(service, form.cbc, form.cbc_options) if form.cbc else None
-    case_id = intake.create_case(service.store, user, details, uploads(form.files), cbc, idempotency_key)
+    key = f"{user.id} {idempotency_key}" if idempotency_key else None
+    case_id = intake.create_case(service.store, user, details, uploads(form.files), cbc, key)
     service.analysis.wake()
     return replies.Created(id=case_id)
 
@@ -54,6 +56,8 @@ def search_worklist(service: Served, search: WorklistSearch) -> Document:
 def get_case(service: Served, case_id: str) -> Document:
     """A case's status and, once every photo is analyzed, its film document."""
     case = service.store.case(case_id)
+    if case.stage == "signed":  # as it was frozen, whatever the limits have become since
+        return views.case_status(case) | {"result": json.loads(signing.export(service.store, case, "json"))}
     return views.case_status(case) | {"result": None if case.record.waiting_since else case.result.to_dict()}
 
 

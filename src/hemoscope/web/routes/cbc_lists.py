@@ -54,7 +54,7 @@ def start_case(service: Served, user: Someone, list_id: str, row: Number) -> Cre
         sample = cbc_lists.listed_sample(db, list_id, row)
     ids = {"specimen_id": sample.id, "patient_id": sample.patient_id}
     known = {name: display_name(value)[:200] for name, value in ids.items() if value}
-    details = Details(**known, age_years=sample.age_years, sex=sample.sex)
+    details = Details.model_validate(known | {"age_years": sample.age_years, "sex": sample.sex})
     return Created(id=intake.create_case(service.store, user, details, (), intake.Cbc([sample]), f"{list_id} {row}"))
 
 

@@ -25,11 +25,11 @@ _LARGEST = 2**31 - 1  # of a database's integer
 
 
 async def _service(request: Request) -> Service:
-    return request.app.state.service  # type: ignore[no-any-return]
+    return request.app.state.service
 
 
 async def _user(request: Request) -> User:
-    return request.state.user  # type: ignore[no-any-return]
+    return request.state.user
 
 
 async def _admin(user: Annotated[User, Depends(_user)]) -> User:

@@ -1,6 +1,7 @@
 """A case's photos, and pictures cut from them."""
 
 import base64
+from dataclasses import replace
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
@@ -8,7 +9,10 @@ from fastapi.responses import FileResponse
 from pydantic import BaseModel, Field
 
 from hemoscope.core.errors import InputError
+from hemoscope.images.picture import size_within
+from hemoscope.report.geojson import geojson_files
 from hemoscope.store import pictures
+from hemoscope.store.errors import NotFound
 from hemoscope.web import replies, views
 from hemoscope.web.heat_maps import Map, heat_map
 from hemoscope.web.routes.common import CellId, Document, Number, Served
@@ -17,13 +21,16 @@ router = APIRouter(prefix="/cases/{case_id}", tags=["Pictures"])
 
 
 class Region(BaseModel):
-    """A box in the photo's pixels, by default all of it, and the longest side of the picture wanted."""
+    """A box in the photo's pixels; by default all of it."""
 
-    x0: int = Field(0, ge=0)
-    y0: int = Field(0, ge=0)
-    x1: int = Field(2**31, ge=1)
-    y1: int = Field(2**31, ge=1)
-    size: int = Field(1600, ge=16, le=3000)
+    x0: int = Field(0, ge=0, le=2**31)
+    y0: int = Field(0, ge=0, le=2**31)
+    x1: int = Field(2**31, ge=1, le=2**31)
+    y1: int = Field(2**31, ge=1, le=2**31)
+
+
+class SizedRegion(Region):
+    size: int = Field(1600, ge=16, le=3000, description="The longest side of the picture wanted.")
 
 
 @router.get("/thumbnails")
@@ -51,13 +58,28 @@ def get_cell_heat_map(service: Served, case_id: str, cell_id: CellId, map: Map) 
 
 
 @router.get("/photos/{number}/cells")
-def get_photo_cells(service: Served, case_id: str, number: Number) -> list[Document]:
-    """Every cell of one photo, with its box. Photos are numbered from 0."""
-    return views.photo_cells(service.store.case(case_id), number)
+def get_photo_cells(
+    service: Served, case_id: str, number: Number, region: Annotated[Region, Query()]
+) -> list[Document]:
+    """Up to 5,000 cells of a region with their boxes, white and infected ones first. Photos are numbered from 0."""
+    return views.photo_cells(service.store.case(case_id), number, (region.x0, region.y0, region.x1, region.y1))
+
+
+@router.get("/photos/{number}/geojson", response_class=Response, responses=replies.file_of("application/geo+json"))
+def get_geojson(service: Served, case_id: str, number: Number) -> Response:
+    """A slide's cells, as corrected, for QuPath."""
+    result = service.store.case(case_id).result
+    fields = tuple(each if n == number else replace(each, regions=()) for n, each in enumerate(result.film.fields))
+    for content in geojson_files(replace(result, film=replace(result.film, fields=fields))).values():
+        disposition = f'attachment; filename="hemoscope-{case_id[:8]}-{number + 1}.geojson"'
+        return Response(content, media_type="application/geo+json", headers={"content-disposition": disposition})
+    raise NotFound("This case has no such slide.")
 
 
 @router.get("/photos/{number}/image", response_class=Response, responses=replies.file_of("image/jpeg"))
-def get_photo_region(service: Served, case_id: str, number: Number, region: Annotated[Region, Query()]) -> Response:
+def get_photo_region(
+    service: Served, case_id: str, number: Number, region: Annotated[SizedRegion, Query()]
+) -> Response:
     """Part of a photo or slide, never enlarged."""
     with service.decoding:
         picture = pictures.open_photo(service.store, case_id, number)
@@ -65,8 +87,7 @@ def get_photo_region(service: Served, case_id: str, number: Number, region: Anno
         width, height = box[2] - box[0], box[3] - box[1]
         if min(width, height) <= 0:
             raise InputError("That region lies outside the photo.")
-        scale = min(1, region.size / max(width, height))
-        pixels = picture.read((max(1, round(width * scale)), max(1, round(height * scale))), box)
+        pixels = picture.read(size_within((width, height), region.size), box)
     return Response(pictures.jpeg(pixels), media_type="image/jpeg")
 
 

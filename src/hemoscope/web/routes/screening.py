@@ -33,8 +33,8 @@ def get_heat_map(service: Served, cell_id: str, map: Map) -> Response:
     """The heat map of a recently classified cell. It is gone after a restart, or once newer images displace it."""
     cell = service.single_cells.recall(cell_id)
     (field,) = cell.film.fields
-    with service.decoding, service.single_cells.opened(field.file, cell.content) as picture:
-        return heat_map(cell.analyzer, picture, field, cell.film.cells, map)
+    with service.decoding, service.single_cells.as_file(field.file, cell.content) as source:
+        return heat_map(cell.analyzer, source.open(), field, cell.film.cells, map)
 
 
 @router.post("/cbc", max_body_size=MAX_CBC_BYTES + MB, responses=replies.documented(replies.CbcDocument))

@@ -58,10 +58,10 @@ async function signedIn() {
 function header(section, signal) {
   const current = section in SECTIONS ? section : "";
   const link = ([path, text]) => h("a", { href: `#/${path}`, "aria-current": path === current ? "page" : null }, text);
-  const alarm = h("a.alarm", { href: "#/" });
+  const alarm = h("a.alarm", { href: "#/", title: "Urgent results that nobody has acknowledged" });
   const checkAlerts = async () => {
     const { total } = await api("GET", "/alerts");
-    fill(alarm, total > 0 && badge("urgent", `${total} urgent to acknowledge`));
+    fill(alarm, total > 0 && badge("urgent", `${total} urgent`));
     document.title = total ? `(${total} urgent) hemoscope` : "hemoscope";
   };
   checkAlerts().catch(() => {});

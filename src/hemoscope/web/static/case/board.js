@@ -145,6 +145,14 @@ export class CellBoard {
     }, 120);
   }
 
+  /** The cell at the photo's own resolution. */
+  #closeUp({ photo, box }) {
+    const half = 0.85 * Math.max(box[2] - box[0], box[3] - box[1], this.review.view.fields[photo].red_px);
+    const [x, y] = [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];
+    const [x0, y0, x1, y1] = [x - half, y - half, x + half, y + half].map((side) => Math.max(0, Math.round(side)));
+    return `${this.review.path}/photos/${photo}/image?${new URLSearchParams({ x0, y0, x1, y1, size: 600 })}`;
+  }
+
   async #details({ id }) {
     const path = `${this.review.path}/cells/${id}`;
     const cell = await api("GET", path);
@@ -152,7 +160,7 @@ export class CellBoard {
     const state = cell.rejected ? "rejected" : cell.reviewed ? "checked by a reviewer" : `${percent(cell.confidence)}${cell.doubtful ? ", doubtful" : ""}`;
     return [
       h("h2", cellName(cell, this.labels), h("small", state)),
-      heatMaps((map) => apiUrl(`${path}/${map}`), maps),
+      heatMaps((map) => apiUrl(map === "crop" ? this.#closeUp(cell) : `${path}/${map}`), maps),
       probabilities(cell.probabilities, this.labels.white),
       facts(cell),
       button([h("kbd", "F"), `Show in photo ${cell.photo + 1}`], () => openField(this.review, this.labels, cell.photo, cell)),

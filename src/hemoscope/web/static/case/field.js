@@ -1,7 +1,7 @@
 // A cell's place in its photo. Here a missed cell is added, and any marked one can be relabeled or rejected.
 
 import { api, apiUrl } from "../lib/api.js";
-import { button, dialog, fill, h } from "../lib/dom.js";
+import { attempt, button, dialog, fill, h } from "../lib/dom.js";
 import { cellName } from "./galleries.js";
 import { KIND_NAMES } from "./palette.js";
 import { Viewer } from "./viewer.js";
@@ -10,6 +10,7 @@ export async function openField(review, labels, number, focus = null) {
   const path = `${review.path}/photos/${number}`;
   const field = review.view.fields[number];
   const editable = !review.locked && !field.refusal;
+  let region = "";
   let cells = await api("GET", `${path}/cells`);
   let picked = focus; // a cell, or an empty place as {x, y}
   const marks = h("input", { type: "checkbox", checked: true, onchange: () => viewer.draw() });
@@ -26,6 +27,11 @@ export async function openField(review, labels, number, focus = null) {
       else if (picked) pen.cross(picked.x, picked.y, 14);
       if (viewer.canvas.matches(":focus-visible")) pen.cross(...viewer.center, 7);
     },
+    onRest: ([x0, y0, x1, y1]) => {
+      if (!region && cells.length >= field.cells) return; // a slide has too many to hold at once
+      region = new URLSearchParams({ x0, y0, x1, y1 });
+      attempt(loadCells);
+    },
     onTap: (x, y) => {
       const area = ({ box }) => (box[2] - box[0]) * (box[3] - box[1]);
       const under = cells.filter(({ box }) => x >= box[0] && x <= box[2] && y >= box[1] && y <= box[3]);
@@ -34,9 +40,14 @@ export async function openField(review, labels, number, focus = null) {
     },
   });
 
+  async function loadCells() {
+    cells = await api("GET", `${path}/cells?${region}`);
+    viewer.draw();
+  }
+
   async function send(correction) {
     await review.correct(correction);
-    cells = await api("GET", `${path}/cells`);
+    await loadCells();
     pick(null);
     viewer.canvas.focus();
   }
@@ -68,6 +79,7 @@ export async function openField(review, labels, number, focus = null) {
     button("Fit", () => viewer.fit()),
     h("label.row", marks, "Marks"),
     h("a", { href: apiUrl(`${path}/original`), download: true }, "Original"),
+    field.regions.length > 0 && h("a", { href: apiUrl(`${path}/geojson`), download: true }, "GeoJSON"),
   );
   dialog(`Photo ${number + 1}: ${field.file}`, () => [viewer.canvas, h(".row.spread", panel, tools)], ".field-dialog");
   if (focus) viewer.look([0, 1].map((axis) => (focus.box[axis] + focus.box[axis + 2]) / 2), 64 / (field.red_px ?? 64));
@@ -93,7 +105,7 @@ class Pen {
     const notable = cell.kind === "white" || cell.infected;
     const large = x1 - x0 > 14 * this.px;
     if (cell.rejected) return this.cross((x0 + x1) / 2, (y0 + y1) / 2, 5);
-    if (notable) this.box(cell.box, cell.infected ? "#b3261e" : "#55309b", 2);
+    if (notable) this.box(cell.box, cell.infected ? "#b3261e" : "#55309b", 2, large ? 0 : 2);
     else if (cell.kind === "platelet") this.box(cell.box, "#0b5c8a", 1);
     else if (large) this.box([(x0 + x1) / 2, (y0 + y1) / 2, (x0 + x1) / 2, (y0 + y1) / 2], "#176b45", 2, 1);
     if (notable && large) this.#text(name, x0, y0);

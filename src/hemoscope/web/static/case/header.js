@@ -3,7 +3,7 @@
 import { acknowledgeButton, deliveryNotes } from "../lib/alerts.js";
 import { button, dialog, h, table } from "../lib/dom.js";
 import { fileButton } from "../lib/files.js";
-import { badge, caseBadge, count, moment } from "../lib/words.js";
+import { badge, caseBadge, count, meter, moment, number } from "../lib/words.js";
 import { editDetails, exportReport, signCase } from "./dialogs.js";
 
 export function header(review, user) {
@@ -30,6 +30,7 @@ export function header(review, user) {
       h(".row", h("h1", view.ids.specimen_id || "No specimen ID"), caseBadge(view)),
       h("p.muted", facts.filter(Boolean).join(" · "), " ", !review.locked && button("Edit details", () => editDetails(review, user), ".link")),
     ),
+    tally(review),
     h(
       ".row",
       button("Keys", showKeys, ".quiet.keyboard-only"),
@@ -43,23 +44,41 @@ export function header(review, user) {
   ];
 }
 
+function tally(review) {
+  const { differential, white_cells_wanted: wanted, analyzed, photos } = review.view;
+  const { total } = differential;
+  const working = review.uploading || (review.busy && `Analyzing photo ${analyzed + 1} of ${photos}…`);
+  return h(
+    ".progress",
+    h("p.tally", h("strong", number(total)), total < wanted ? ` of ${wanted} white cells` : " white cells counted"),
+    meter(`${total} of ${wanted} white cells`, total / wanted),
+    h("small", working || `From ${count(photos, "photo")}`),
+  );
+}
+
 export function banners(review, showPhotos) {
   const { view } = review;
   const alert = view.alerts.find((each) => !each.acknowledged_at);
   const refused = view.fields.filter((field) => field.refusal && field.refusal.code !== "left_out");
   const latest = view.versions.at(-1);
   const signed = latest && `Version ${latest.number} was signed by ${latest.signed_by} on ${moment(latest.signed_at)}.`;
+  const dismissRefusals = () => {
+    review.refusalsSeen = refused.length;
+    review.announce();
+  };
+  const drifted = latest && latest.level !== view.level && [badge(latest.level), "was signed; this page applies today’s limits."];
   const stale = alert && view.level !== "urgent" && "This case was urgent: ";
   return [
-    alert && h(".alert", badge("urgent"), h(".grow", h("p", stale, alert.text), deliveryNotes(alert)), acknowledgeButton(alert.id, () => review.reload())),
-    review.locked && h(".notice.signed", h("strong", "✓ Signed."), h("span", signed, latest.reason && ` Amended because: ${latest.reason}`)),
+    alert && h(".alert", badge("urgent"), h(".grow", h("p.clipped", { title: alert.text }, stale, alert.text), deliveryNotes(alert)), acknowledgeButton(alert.id, () => review.reload())),
+    review.locked && h(".notice.signed", h("strong", "✓ Signed."), h("span", signed, latest.reason && ` Amended because: ${latest.reason}`), drifted),
     latest && !review.locked && h(".notice", h("strong", "Amending."), h("span", `${signed} It stays on record, and changes are preliminary until you sign them.`)),
-    refused.length > 0 && !review.locked &&
+    refused.length > review.refusalsSeen && !review.locked &&
       h(
         ".notice",
         h("strong", `${count(refused.length, "photo")} refused.`),
         h("span.grow", `${refused.at(-1).file}: ${refused.at(-1).refusal.detail}`),
         button("See photos", showPhotos, ".link"),
+        button("Dismiss", dismissRefusals, ".link", { "data-key": "dismiss refusals" }),
       ),
   ];
 }

@@ -57,7 +57,7 @@ export async function casePage({ id, signal, labels, user }) {
   }
 
   review.addEventListener("change", draw);
-  review.addEventListener("upload", () => fill(side, summary(review, labels, open)));
+  review.addEventListener("upload", () => fill(top, header(review, user)));
   addEventListener("keydown", onKey, { signal });
   draw();
   const page = h(".case", top, notices, h(".case-body", side, h(".work", tabs, pane)));

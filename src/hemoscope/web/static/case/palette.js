@@ -19,6 +19,8 @@ const KEYS = {
 };
 export const KIND_NAMES = { white: "White cell", red: "Red cell", platelet: "Platelet" };
 
+const short = (name) => name.replace(/ neutrophil$|(?<!Plasma) cell$/, "").replace(" lymphocyte", " lymph");
+
 export class Palette {
   element = h(".palette", { role: "toolbar", "aria-label": "Label the selected cells" });
   #kind = "white";
@@ -48,7 +50,7 @@ export class Palette {
     const act = (key, text, correction, style = "") =>
       button([h("kbd", key), text], () => this.actions.judge(correction), `.small${style}`, { disabled, "data-key": text });
     const keyOf = Object.fromEntries(Object.entries(KEYS[this.#kind]).map(([key, label]) => [label, key.toUpperCase()]));
-    const label = ([name, text]) => act(keyOf[name] ?? "", text, { action: "relabel", label: name });
+    const label = ([name, text]) => act(keyOf[name] ?? "", short(text), { action: "relabel", label: name });
     const switchKind = (event) => {
       this.#kind = event.target.value;
       this.draw(cells, kind, locked);

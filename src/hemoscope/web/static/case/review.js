@@ -8,6 +8,7 @@ import { percent } from "../lib/words.js";
 export class Review extends EventTarget {
   unlocked = false; // a signed case takes changes only after "Amend"
   uploading = ""; // how far an upload has got, in words
+  refusalsSeen = 0;
   #queue = Promise.resolve();
   #generation = 0; // rises when a change fails, so that those made on top of it are dropped
 
@@ -43,7 +44,6 @@ export class Review extends EventTarget {
       if (generation !== this.#generation) return;
       try {
         this.#show(await api(method, `${this.path}${path}?revision=${revision ?? this.view.revision}`, body));
-        dispatchEvent(new Event("alerts-changed"));
       } catch (error) {
         this.#generation++;
         await this.reload().catch(() => {});
@@ -100,7 +100,9 @@ export class Review extends EventTarget {
 
   #show(view) {
     const refused = view.fields.slice(this.view.fields.length).filter((field) => field.refusal);
-    for (const field of refused.slice(-3)) toast(`${field.file} was refused: ${field.refusal.detail}`, "error");
+    if (refused.length) toast(`${refused.at(-1).file} was refused: ${refused.at(-1).refusal.detail}`, "error");
+    const alarms = (each) => String(each.alerts.map((alert) => alert.id));
+    if (alarms(view) !== alarms(this.view)) dispatchEvent(new Event("alerts-changed"));
     if (view.version !== this.view.version) this.unlocked = false;
     this.view = view;
     this.announce();

@@ -1,46 +1,53 @@
-// The side of the review page: how far the count is, the findings, the differential and the CBC.
+// The side of the review page: the findings, the differential and the CBC.
 
 import { button, h } from "../lib/dom.js";
-import { badge, count, meter, number } from "../lib/words.js";
+import { badge, count, number } from "../lib/words.js";
 import { editCbc } from "./dialogs.js";
 
 const CBC_VALUES = { hb: ["Hb", "g/L"], wbc: ["WBC", "10⁹/L"], plt: ["PLT", "10⁹/L"], mcv: ["MCV", "fL"] };
 
 export function summary(review, labels, open) {
-  return [findings(review, open), differential(review, labels, open), bloodCount(review)];
+  return [findings(review, open), differential(review, labels, open), bloodCount(review), notes(review, open)];
+}
+
+function cellsLink({ code, cells }, open) {
+  return cells > 0 && button(`Show ${count(cells, "cell")}`, () => open(`finding.${code}`), ".link", { "data-key": `show ${code}` });
+}
+
+function notes({ view }, open) {
+  const lines = view.notes.map((note) => h("small", note.text, " ", cellsLink(note, open)));
+  return lines.length > 0 && h("section", h("h2", "Notes"), lines);
 }
 
 function findings(review, open) {
   const { view } = review;
-  const cells = ({ code, cells }) =>
-    cells > 0 && button(`Show ${count(cells, "cell")}`, () => open(`finding.${code}`), ".link", { "data-key": `show ${code}` });
   const decide = (finding, decision, verb, done) => {
     const chosen = finding.decision === decision;
     const send = () => review.correct({ action: "finding", code: finding.code, decision: chosen ? "open" : decision });
     const attributes = { "aria-pressed": chosen, "data-key": `${verb} ${finding.code}`, disabled: review.locked };
     return (chosen || !review.locked) && button(chosen ? done : verb, send, ".small", attributes);
   };
-  const item = (finding) =>
-    h(
+  const item = (finding) => {
+    const [headline, ...rest] = finding.text.split(/(?<=\.) (?=[A-Z])/);
+    const decisions = [decide(finding, "accepted", "Accept", "✓ Accepted"), decide(finding, "dismissed", "Dismiss", "✕ Dismissed")];
+    return h(
       `li.finding.${finding.decision}`,
-      h("p", badge(finding.level), " ", h("span", finding.text)),
-      finding.level !== "insufficient" &&
-        h(".row", decide(finding, "accepted", "Accept", "✓ Accepted"), decide(finding, "dismissed", "Dismiss", "✕ Dismissed"), cells(finding)),
+      h("p", badge(finding.level), " ", h("span", headline)),
+      finding.decision === "open" && h("small", rest.join(" ")),
+      finding.level !== "insufficient" && h(".row", decisions, cellsLink(finding, open)),
     );
+  };
   const quiet = review.busy ? "None so far." : "Nothing flagged.";
   return h(
     "section.findings",
     h("h2", "Findings"),
     view.findings.length ? h("ul", view.findings.map(item)) : h("p.muted", quiet),
-    view.notes.map((note) => h("small", note.text, " ", cells(note))),
   );
 }
 
 function differential(review, labels, open) {
   const { view } = review;
   const { total, classes } = view.differential;
-  const wanted = view.white_cells_wanted;
-  const working = review.uploading || (review.busy && `Analyzing photo ${view.analyzed + 1} of ${view.photos}…`);
   const line = ([label, share]) =>
     h(
       "tr",
@@ -52,9 +59,7 @@ function differential(review, labels, open) {
   return h(
     "section.differential",
     h("h2", "Differential"),
-    h("p.tally", h("strong", number(total)), total < wanted ? ` of ${wanted} white cells` : " white cells counted"),
-    meter(`${total} of ${wanted} white cells`, total / wanted),
-    h("small", { role: "status" }, working || (total < wanted && !review.locked && "Add photos to complete the count.")),
+    !total && h("p.muted", "No white cells yet."),
     h("table", h("tbody", Object.entries(classes).filter(([, share]) => share.count).map(line))),
   );
 }

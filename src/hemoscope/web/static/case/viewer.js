@@ -13,9 +13,10 @@ export class Viewer {
   #moved = 0;
   #resting;
 
-  /** `urlOf(query)` gives a region's address, `overlay(context)` draws in the photo's pixels, `onTap(x, y)` is a click. */
-  constructor(size, urlOf, { overlay, onTap }) {
-    Object.assign(this, { size, urlOf, overlay, onTap });
+  /** `urlOf(query)` gives a region's address, `overlay(context)` draws in the photo's pixels,
+   * `onTap(x, y)` is a click, and `onRest(box)` says what is in view once it stops moving. */
+  constructor(size, urlOf, { overlay, onTap, onRest }) {
+    Object.assign(this, { size, urlOf, overlay, onTap, onRest });
     this.#load(0, [0, 0, ...size], 1600);
     const on = (type, listener) => this.canvas.addEventListener(type, listener.bind(this), { passive: false });
     on("wheel", this.#onWheel);
@@ -70,11 +71,12 @@ export class Viewer {
   }
 
   #loadDetail() {
-    const longest = Math.max(...this.size);
-    if (!this.canvas.isConnected || longest <= 1600 || longest * this.zoom * devicePixelRatio <= 1600) return;
+    if (!this.canvas.isConnected) return;
     const half = [this.canvas.clientWidth, this.canvas.clientHeight].map((side) => side / 2 / this.zoom);
     const from = this.center.map((value, axis) => Math.max(0, Math.floor(value - half[axis])));
     const to = this.center.map((value, axis) => Math.min(this.size[axis], Math.ceil(value + half[axis])));
+    this.onRest([...from, ...to]);
+    if (Math.max(...this.size) * Math.min(1, this.zoom * devicePixelRatio) <= 1600) return;
     this.#load(1, [...from, ...to], Math.min(2400, Math.max(this.canvas.width, this.canvas.height)));
   }
 

@@ -32,7 +32,7 @@ export function probabilities(chances, names, most = 4) {
 }
 
 export function facts(cell) {
-  const inside = cell.audit.evidence_inside == null ? "" : ` ${percent(cell.audit.evidence_inside)} of the evidence is in the cell.`;
+  const inside = cell.audit.evidence_inside == null ? "" : ` ${percent(cell.audit.evidence_inside)} of evidence in the cell.`;
   const audits = { pass: `Passed.${inside}`, shortcut: `Failed: the label rests on the surroundings.${inside}` };
   const opinion = cell.audit.second_opinion;
   const lines = [

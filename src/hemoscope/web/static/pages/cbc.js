@@ -6,8 +6,8 @@ import { cbcOptions } from "../lib/forms.js";
 import { listing } from "../lib/listing.js";
 import { badge, count, moment, number } from "../lib/words.js";
 
-const VALUES = { hb: "Hb g/L", wbc: "WBC 10⁹/L", plt: "PLT 10⁹/L", mcv: "MCV fL" };
-const SCREENS = { normal: "Neither", anemia: "Anemia", leukemia: "Leukemia", combination: "Both" };
+const VALUES = { hb: ["Hb", "g/L"], wbc: ["WBC", "10⁹/L"], plt: ["PLT", "10⁹/L"] };
+const SCREENS = { anemia: "Anemia", leukemia: "Fits leukemia", combination: "Anemia, fits leukemia" };
 
 export async function cbcListsPage({ user }) {
   const email = h("input", { type: "email" });
@@ -54,7 +54,7 @@ export async function cbcListPage({ id, signal }) {
     fetchPage: (search) => api("POST", `/cbc-lists/${id}/search`, search),
     draw: ({ name, summary, samples }) => {
       title.textContent = name;
-      const header = ["Level", "Sample", ...Object.values(VALUES), "Anemia or leukemia", "Findings", ""];
+      const header = ["Level", "Sample", ...Object.values(VALUES).map(([name, unit]) => [name, h("small", unit)]), "Findings", ""];
       return [
         h(".row", h("strong", count(summary.samples, "sample")), levelCounts(summary)),
         summary.notes.map((note) => h("small", note)),
@@ -68,7 +68,7 @@ export async function cbcListPage({ id, signal }) {
       await api("DELETE", `/cbc-lists/${id}`);
       location.hash = "#/cbc";
     });
-  return h(".page", h(".page-head", title, h(".row", list.search, button("Delete list", remove, ".quiet"))), list.element);
+  return h(".page", h(".page-head", title, list.search, button("Delete list", remove, ".quiet")), list.element);
 }
 
 function levelCounts({ levels }) {
@@ -80,14 +80,18 @@ function sampleLine(listId, sample, reload) {
   const startCase = async () => {
     location.hash = `#/cases/${(await api("POST", `/cbc-lists/${listId}/samples/${sample.row}/case`)).id}`;
   };
+  const texts = sample.findings.map((each) => each.text);
+  const leading = Math.max(1, sample.findings.filter((each) => each.level === "urgent").length);
+  const others = texts.slice(leading);
+  const rest = [...others.map((text) => h("p", text)), ...sample.caveats.map((text) => h("small", text))];
+  const more = h("details.options", h("summary", others.length ? count(others.length, "more finding") : "Notes"), rest);
   const seen = sample.acknowledged_by;
   return h(
     "tr",
-    h("td", sample.level === "insufficient" ? badge(sample.level, "Not screened") : badge(sample.level)),
+    h("td", sample.level === "insufficient" ? badge(sample.level, "Not screened") : badge(sample.level), h("small", SCREENS[sample.screen])),
     h("td", h("strong", sample.id ?? `Row ${sample.row}`), sample.patient_id && h("small", sample.patient_id)),
     Object.keys(VALUES).map((name) => h("td", name in sample.values ? number(+sample.values[name].toPrecision(3)) : "–")),
-    h("td", SCREENS[sample.screen] ?? "Cannot tell"),
-    h("td.wide", sample.findings.map((each) => h("p", each.text)), [...sample.problems, ...sample.caveats].map((text) => h("small", text))),
+    h("td.wide", texts.slice(0, leading).map((text) => h("p", text)), sample.problems.map((text) => h("small.problem", text)), rest.length > 0 && more),
     h(
       "td",
       h(

@@ -40,7 +40,7 @@ export async function worklistPage({ signal }) {
 function alertLine(alert, reload) {
   const href = alert.case_id ? `#/cases/${alert.case_id}` : `#/cbc/${alert.list_id}`;
   const title = h("a", { href }, `${alert.case_id ? "Case" : "CBC"} ${alert.title || "without an ID"}`);
-  const text = h(".grow", h("p", title, " ", alert.text), deliveryNotes(alert));
+  const text = h(".grow", h("p.clipped.two", title, " · ", alert.text), deliveryNotes(alert));
   return h(".alert", badge("urgent"), text, age(alert.created_at), acknowledgeButton(alert.id, () => reload()));
 }
 
@@ -54,7 +54,7 @@ function caseLine(line) {
     h("td", caseBadge(line)),
     h("td", h("a", { href, "data-key": line.id }, line.specimen_id || "No ID yet")),
     h("td", line.patient_id, line.clinician && h("small", line.clinician)),
-    h("td.wide", line.photos ? line.headline : "No photos yet."),
+    h("td.wide", h("p.clipped.two", line.headline)),
     h("td", number(line.white_cells), h("small", count(line.photos, "photo"))),
     h("td", age(line.created_at)),
     h("td", status),
