@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from hemoscope.core.arrays import Rgb
+from hemoscope.film.mef import mef_filter
 from hemoscope.film.view import Crops, View, squares_around
 from hemoscope.images.sources import Source
 from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX, cell_images, marked_fields
@@ -45,6 +46,11 @@ class Example:
 def read_crops(examples: Sequence[Example], size_px: int) -> Crops:
     with ThreadPoolExecutor(READING_THREADS) as pool:
         return np.stack(list(pool.map(lambda example: example.crop(size_px), examples)))
+
+
+def filtered_crops(crops: Crops) -> Crops:
+    with ThreadPoolExecutor(READING_THREADS) as pool:
+        return np.stack(list(pool.map(mef_filter, crops)))
 
 
 def public_examples(data: Path, source: str, split: str) -> list[Example]:

@@ -10,7 +10,7 @@ from torchvision.models import alexnet
 
 from hemoscope_lab.nets.backbones import WEIGHTS_VARIABLE, create_backbone
 
-PLAIN_NET_RATE_SHARE = 0.2  # AlexNet and VGG have no batch norm, and diverge at the others' learning rate
+PLAIN_NET_MAX_RATE = 1e-4  # AlexNet and VGG have no batch norm to steady them at a higher learning rate
 
 
 def create_network(name: str, classes: int, *, pretrained: bool) -> tuple[nn.Module, bool]:
@@ -30,7 +30,7 @@ def create_network(name: str, classes: int, *, pretrained: bool) -> tuple[nn.Mod
 
 def stable_rate(network: nn.Module, learning_rate: float) -> float:
     has_norm = any(isinstance(layer, nn.BatchNorm2d) for layer in network.modules())
-    return learning_rate if has_norm else learning_rate * PLAIN_NET_RATE_SHARE
+    return learning_rate if has_norm else min(learning_rate, PLAIN_NET_MAX_RATE)
 
 
 @torch.no_grad()

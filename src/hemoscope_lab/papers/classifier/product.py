@@ -21,6 +21,7 @@ from hemoscope_lab.papers.run import Run
 LICENCE = "Apache-2.0; fine-tuned from timm's ImageNet weights (Apache-2.0) where `trained.pretrained` is true"
 DATA_CREDIT = "Acevedo et al. 2020 (CC BY 4.0); Matek et al. 2019 (CC BY 3.0); Matek et al. 2021 (CC BY 4.0)"
 NOT_FOR = ["clinical use: this is a paper's method, reproduced for comparison", "smudge cells, which it never saw"]
+EXPORT_TOLERANCE = 0.15  # ResNet50 magnifies the rounding of weights to half precision to several percent
 FIELD_CROP_RED_CELLS = 4  # what is cut from a field to stand for an analyzer's single-cell image
 
 
@@ -30,17 +31,19 @@ def export_white(
     from hemoscope_lab.nets.export import export_model
 
     size_px = example.shape[1]
+    card.setdefault("not_for", NOT_FOR)
     return export_model(
         network,
         {"image": torch.from_numpy(as_batch(example[:4]))},
         ("logits", "maps"),
         folder,
+        tolerance=EXPORT_TOLERANCE,
         slot="white",
         name=name,
         licence=LICENCE,
         input={"size_px": size_px, "red_px": size_px / CROP_RED_CELLS, "color": color},
         labels=labels,
-        **{"not_for": NOT_FOR} | card,
+        **card,
     )
 
 

@@ -2,13 +2,13 @@
 
 import sys
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from hemoscope.core.errors import InputError
 from hemoscope_lab.papers.run import Run
 
-Stages = Mapping[str, Callable[[], Any]]
+Stages = dict[str, Callable[[], Any]]
 
 
 class OutOfTime(Exception):

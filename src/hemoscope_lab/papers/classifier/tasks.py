@@ -13,10 +13,16 @@ from torch import Tensor
 
 from hemoscope.core.errors import InputError
 from hemoscope.core.labels import NORMAL_WHITE, WHITE_LABELS
-from hemoscope.film.mef import mef_filter
 from hemoscope.film.view import Crops
 from hemoscope_lab.metrics.classification import summary
-from hemoscope_lab.papers.classifier.examples import Example, at_most, drawn_examples, public_examples, read_crops
+from hemoscope_lab.papers.classifier.examples import (
+    Example,
+    at_most,
+    drawn_examples,
+    filtered_crops,
+    public_examples,
+    read_crops,
+)
 from hemoscope_lab.papers.classifier.pixels import on_device
 from hemoscope_lab.papers.run import Run
 
@@ -59,7 +65,7 @@ class Sample:
 
     @cached_property
     def filtered(self) -> Crops:
-        return np.stack([mef_filter(crop) for crop in self.crops])
+        return filtered_crops(self.crops)
 
     def images(self, device: torch.device, *, mef: bool = False) -> Tensor:
         return on_device(self.filtered if mef else self.crops, device)

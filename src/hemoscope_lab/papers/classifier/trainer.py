@@ -1,9 +1,14 @@
-"""The one trainer behind every image classifier of the papers."""
+"""The one trainer behind every image classifier of the papers.
+
+It computes in float32, which a GPU's convolutions run as TF32. In bfloat16, rounding alone moved a fine-tuned
+ResNet50's features by half their spread, and the heads fitted to them would not suit the exported model.
+"""
 
 import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +21,7 @@ from hemoscope_lab.papers.classifier.pixels import as_input, moved, relit, shuff
 from hemoscope_lab.papers.classifier.stages import OutOfTime
 
 WARM_UP_SHARE = 0.1
+STATISTICS_BATCHES = 8
 GPU_INFERENCE_BATCH = 256
 CPU_INFERENCE_BATCH = 32
 
@@ -29,11 +35,6 @@ class Recipe:
     learning_rate: float
     augment: bool = True
     seed: int = 0
-
-
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16 on a GPU only: most CPUs emulate it, very slowly."""
-    return torch.autocast("cuda" if device.type == "cuda" else "cpu", torch.bfloat16, enabled=device.type == "cuda")
 
 
 def place(model: nn.Module, device: torch.device) -> None:
@@ -67,27 +68,38 @@ def train_classifier(
             batch = as_input(images[rows])
             if recipe.augment:
                 batch = relit(moved(batch))
-            with mixed_precision(device):
-                logits = model(batch.contiguous(memory_format=torch.channels_last))
-            loss = functional.cross_entropy(logits.float(), targets[rows])
+            logits = model(batch.contiguous(memory_format=torch.channels_last))
+            loss = functional.cross_entropy(logits, targets[rows])
             optimizer.zero_grad(set_to_none=True)
             loss.backward()
             optimizer.step()
             total += loss.detach()
         losses.append(total.item() / steps)
     model.zero_grad(set_to_none=True)
-    model.eval()
+    refit_statistics(model, images, recipe.batch, STATISTICS_BATCHES)  # after few steps, running means lag far behind
     checkpoint.unlink(missing_ok=True)
     return {"losses": losses, "images": len(images), "seconds": time.monotonic() - started}
 
 
 @torch.no_grad()
+def refit_statistics(model: nn.Module, images: Tensor, batch: int, most_batches: int | None = None) -> None:
+    """Sets batch norm's statistics to their plain mean over batches of `images`, and leaves the model evaluating."""
+    model.eval()
+    norms = {layer: layer.momentum for layer in model.modules() if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d)}
+    for seen, rows in enumerate(islice(shuffled_batches(len(images), batch, images.device), most_batches)):
+        for layer in norms:
+            layer.train().momentum = 1 / (seen + 1)
+        model(as_input(images[rows]))
+    for layer, momentum in norms.items():
+        layer.eval().momentum = momentum
+
+
+@torch.no_grad()
 def infer(forward: Callable[[Tensor], Tensor], images: Tensor) -> Tensor:
-    """`forward` over all the images, as float32 on their device. Its model must be in evaluation mode."""
+    """`forward` over all the images, on their device. Its model must be in evaluation mode."""
     device, count = images.device, len(images)
     rows = torch.arange(count, device=device).split(CPU_INFERENCE_BATCH)
     if device.type == "cuda":  # each new batch size costs a GPU more than a few wasted rows do
         padded = math.ceil(count / GPU_INFERENCE_BATCH) * GPU_INFERENCE_BATCH
         rows = (torch.arange(padded, device=device) % count).split(GPU_INFERENCE_BATCH)
-    with mixed_precision(device):
-        return torch.cat([forward(as_input(images[part])).float() for part in rows])[:count]
+    return torch.cat([forward(as_input(images[part])) for part in rows])[:count]

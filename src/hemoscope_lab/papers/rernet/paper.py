@@ -33,14 +33,17 @@ MALARIA = ("parasitized", "uninfected")
 
 
 def measure(run: Run[Settings]) -> None:
-    """The first run of every comparison comes before the repeats, which only narrow the intervals."""
+    """Every comparison gets a first figure before the repeats, which only narrow the intervals."""
     study, settings = _Study(run, Library.of(run)), run.settings
-    stages = {"film model": partial(train_film_model, run, study.library), **study.stages("cells", settings.backbone)}
+    stages: Stages = {"film model": partial(train_film_model, run, study.library)}
+    stages |= study.stages("cells", settings.backbone)
     stages |= study.stages("malaria", settings.backbone)
     for backbone in settings.other_backbones:
-        stages |= study.stages("cells", backbone)
+        stages |= study.stages("cells", backbone, first_fold_only=True)
     for repeat in range(1, settings.repeats):
         stages |= study.stages("cells", settings.backbone, repeat)
+    for backbone in settings.other_backbones:
+        stages |= study.stages("cells", backbone)
     run_stages(run, stages)
 
 
@@ -70,10 +73,10 @@ class _Study:
     library: Library
     _backbones: dict[str, tuple[nn.Module, bool]] = field(default_factory=dict)
 
-    def stages(self, data: str, backbone: str, repeat: int = 0) -> Stages:
+    def stages(self, data: str, backbone: str, repeat: int = 0, *, first_fold_only: bool = False) -> Stages:
         return {
             f"{data}/{backbone}/{protocol}/{repeat}/{fold}": partial(self._fold, data, backbone, protocol, repeat, fold)
-            for fold in range(self.run.settings.folds)
+            for fold in range(1 if first_fold_only else self.run.settings.folds)
             for protocol in PROTOCOLS
         }
 
@@ -130,7 +133,7 @@ class _Study:
 
     def _network(self, backbone: str, classes: int, seed: int) -> tuple[TransferredNet, bool]:
         if backbone not in self._backbones:  # building one takes longer than a fold does on a GPU
-            self._backbones = {backbone: create_network(backbone, IMAGENET_CLASSES, pretrained=not self.run.smoke)}
+            self._backbones[backbone] = create_network(backbone, IMAGENET_CLASSES, pretrained=not self.run.smoke)
             place(self._backbones[backbone][0], self.run.device)
         start, pretrained = self._backbones[backbone]
         torch.manual_seed(seed)

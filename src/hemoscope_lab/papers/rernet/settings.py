@@ -35,17 +35,15 @@ BUDGETS = {
         backbone="test_resnet.r160_in1k",
         other_backbones=("test_efficientnet.r160_in1k",),
         copies=3,
-        film_epochs=1,
     ),
     "default": Settings(
         size_px=96,
         epochs=1,
         batch=64,
-        learning_rate=1e-3,
+        learning_rate=4e-3,  # a fold has 40 steps where the paper has 1,500
         copies=12,
         malaria_per_label=2000,
         train_per_label=1200,
-        film_epochs=3,
         film_frozen=("layer3.3", "layer3.4", "layer3.5", "layer4", "fc"),
     ),
     "paper": Settings(),

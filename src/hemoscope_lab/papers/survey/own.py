@@ -2,6 +2,7 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Hashable
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +55,7 @@ def _split(examples: list[Example], folder: Path, size_px: int) -> tuple[list[Ex
 
 def _groups(examples: list[Example], folder: Path, size_px: int) -> np.ndarray:
     """Images that must stay on one side: those in subfolders of one name, and copies of one image."""
-    first_with: dict[str | bytes, int] = {}
+    first_with: dict[Hashable, int] = {}
     links = []
     for row, (example, crop) in enumerate(zip(examples, read_crops(examples, size_px), strict=True)):
         patient = Path(example.source.name).relative_to(folder).parts[1:-1][:1]

@@ -26,7 +26,8 @@ Balanced accuracy on the images held back. Unless they were in a folder for each
 `test` folders, one patient's cells can be on both sides, which raises every figure."""
 COST = """\
 Training time is for the first task: classical methods on one CPU thread, without their features, and networks on {}.
-CPU time is for one cell on one thread, features included."""
+CPU time is for one cell on one thread, features included; these networks run in torch, the shipped one in onnxruntime.
+Networks without batch norm train at a learning rate of at most 0.0001."""
 
 
 def methods(stages: dict[str, Any], task: str) -> dict[str, dict[str, Any]]:

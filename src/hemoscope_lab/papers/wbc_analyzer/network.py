@@ -40,7 +40,7 @@ class WbcAttention(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         pooled = torch.stack([x.mean(dim=(2, 3)), x.amax(dim=(2, 3))])
         channel_gate = torch.sigmoid(self.expand(functional.relu(self.squeeze(pooled))).sum(dim=0))
-        x = x * channel_gate.to(x.dtype)[:, :, None, None]
+        x = x * channel_gate[:, :, None, None]
         return x * torch.sigmoid(self.spatial(torch.stack([x.mean(dim=1), x.amax(dim=1)], dim=1)))
 
 

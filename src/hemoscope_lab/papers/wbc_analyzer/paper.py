@@ -10,7 +10,7 @@ from torch import Tensor
 from hemoscope_lab.papers.checkpoints import load_weights, save_weights
 from hemoscope_lab.papers.classifier.calibration import fit_temperature
 from hemoscope_lab.papers.classifier.product import finish_film_model, measure_product
-from hemoscope_lab.papers.classifier.stages import run_stages
+from hemoscope_lab.papers.classifier.stages import Stages, run_stages
 from hemoscope_lab.papers.classifier.tables import TYPE_LABS, plot_labs
 from hemoscope_lab.papers.classifier.tasks import Library, Task
 from hemoscope_lab.papers.classifier.trainer import Recipe, infer, place, train_classifier
@@ -28,7 +28,7 @@ FILM_WEIGHTS = "film-model.safetensors"
 
 def measure(run: Run[Settings]) -> None:
     study = _Study(run, Library.of(run))
-    stages = {
+    stages: Stages = {
         "film model": study.film_model,
         "MedSwish": study.whole_method,
         "DenseNet121": partial(study.network_alone, attention=False),

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from hemoscope_lab.papers.classifier.pixels import as_input, shuffled_batches
-from hemoscope_lab.papers.classifier.trainer import mixed_precision
+from hemoscope_lab.papers.classifier.trainer import refit_statistics
 
 Network = TypeVar("Network", bound=nn.Module)
 
@@ -31,17 +31,11 @@ def tent(model: Network, images: Tensor, *, passes: int, batch: int, learning_ra
     torch.manual_seed(0)
     for _ in range(passes):
         for rows in shuffled_batches(len(images), batch, device):
-            with mixed_precision(device):
-                logits = adapted(as_input(images[rows]))
-            entropy(logits.float()).mean().backward()
+            entropy(adapted(as_input(images[rows]))).mean().backward()
             optimizer.step()
             optimizer.zero_grad(set_to_none=True)
-    with torch.no_grad(), mixed_precision(device):
-        for seen, rows in enumerate(shuffled_batches(len(images), batch, device)):
-            for layer in norms:
-                layer.momentum = 1 / (seen + 1)  # a plain mean over the batches
-            adapted(as_input(images[rows]))
-    return adapted.eval()
+    refit_statistics(adapted, images, batch)
+    return adapted
 
 
 class KeepingBlasts(nn.Module):
