@@ -19,7 +19,7 @@ from hemoscope.store.film_format import film_to_bytes
 from hemoscope.store.schema import cases, films, now, photos, thumbnails
 from hemoscope.store.store import Store
 
-_PHOTOS_A_TURN = 64
+_PHOTOS_A_TURN = 256
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,8 @@ def analyze_next(store: Store, analyzer: Analyzer) -> bool:
     """Take one turn of one case, and say whether there was any to take."""
     if (turn := jobs.next_turn(store)) is None:
         return False
-    results, deadline = [], time.monotonic() + _TURN_S
+    # Each turn ends by searching the whole film for repeats, so turns lengthen as the film grows.
+    results, deadline = [], time.monotonic() + _TURN_S * (1 + turn.photos[0].number / 100)
     for photo in turn.photos:
         source = Source(photo.name, photo_path(store, photo))
         if turn.failed_starts >= MAX_FAILED_STARTS:

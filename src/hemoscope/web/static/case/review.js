@@ -41,7 +41,7 @@ export class Review extends EventTarget {
   send(method, path, body, revision) {
     const generation = this.#generation;
     return this.#inTurn(async () => {
-      if (generation !== this.#generation) return;
+      if (generation !== this.#generation) throw new Error("A later change was not made either. Check the case, then repeat it.");
       try {
         this.#show(await api(method, `${this.path}${path}?revision=${revision ?? this.view.revision}`, body));
       } catch (error) {

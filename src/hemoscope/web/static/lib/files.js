@@ -12,9 +12,14 @@ export function fileButton(text, take, attributes = {}, style = "") {
   input.addEventListener("change", () => {
     const files = inOrder([...input.files]);
     input.value = "";
+    if (input.parentNode === document.body) input.remove();
     if (files.length) attempt(() => take(files));
   });
-  return [button(text, () => input.click(), style), input];
+  const choose = () => {
+    document.body.append(input); // the button may be redrawn while the camera is open, and the photo must not be lost
+    input.click();
+  };
+  return [button(text, choose, style), input];
 }
 
 export function photoButtons(take) {
