@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hemoscope.cli import backup, batch, cbc, cells, demo, export, film, serve, token, user
+from hemoscope.cli import backup, batch, cbc, cells, demo, export, film, serve, site, token, user
 from hemoscope.core.errors import InputError
 
 USAGE_ERROR = 2
@@ -39,6 +39,7 @@ app.command()(demo.demo)
 app.command()(batch.batch)
 app.command()(serve.serve)
 app.command()(token.token)
+app.add_typer(site.app, name="site")
 app.add_typer(user.app, name="user")
 app.command()(export.export)
 app.command()(backup.backup)

@@ -19,6 +19,9 @@ from hemoscope.film.tiles import Tile, merged_tiles, near_core, tiles_of
 from hemoscope.film.view import View, squares_around
 from hemoscope.images.picture import Picture
 from hemoscope.models.slots import load_models
+from hemoscope.sites.adaptation import adapted_models, kept_fit
+from hemoscope.sites.examples import Examples
+from hemoscope.sites.shelf import load_profile
 
 _SMALLEST_SIDE_PX = 24
 _BELIEVABLE_RED_UM = (4.5, 11.0)  # a film's median red cell; outside this, the stated scale is not this photo's
@@ -39,7 +42,13 @@ class Analyzer:
         self.models = load_models(models, threads)
         self.um_per_px = um_per_px
         self.stamps = {slot: model.card.stamp for slot, model in self.models.items()}
-        self._usual_red = TYPICAL_RED_DENSITY
+        self._site = Examples()
+        if site is not None:
+            profile = load_profile(site)
+            self.models = adapted_models(self.models, kept_fit(self.models, profile))
+            self.stamps["site"], self._site = profile.stamp, profile.examples
+        seen = self._site.red_density
+        self._usual_red = np.median(seen, axis=0) if len(seen) else TYPICAL_RED_DENSITY
 
     def film(self, fields: Sequence[Field], cells: Cells, single_cells: bool = False) -> Film:
         rates = {name: rate for model in self.models.values() for name, rate in model.card.false_rates.items()}
@@ -82,7 +91,7 @@ class Analyzer:
         if min(size) < _SMALLEST_SIDE_PX:
             return Field(picture.name, quality.TOO_SMALL, size), Cells.of()
         guess = guess_cell_scale(self.models["scale"], picture)
-        stated = self.um_per_px or picture.um_per_px
+        stated = self.um_per_px or picture.um_per_px or _if_like(self._site.cell_um_per_px(), guess.red_px)
         red_px = RED_CELL_UM / stated if stated else min(guess.red_px, min(size) / 1.2)
         middle = np.array([size], np.float32) / 2
         around = np.clip(squares_around(middle, 9 * red_px)[0], 0, size * 2).round().astype(int).tolist()
@@ -107,8 +116,13 @@ class Analyzer:
         return near_core(tile, cells, red_px)
 
     def _stated_scale(self, picture: Picture, red_px: float) -> float | None:
-        stated = self.um_per_px or picture.um_per_px
+        stated = self.um_per_px or picture.um_per_px or _if_like(self._site.photo_um_per_px(picture.size_px), red_px)
         return stated if stated and _BELIEVABLE_RED_UM[0] <= stated * red_px <= _BELIEVABLE_RED_UM[1] else None
+
+
+def _if_like(um_per_px: float | None, red_px: float) -> float | None:
+    """A site's usual scale, unless the picture was plainly taken through another objective."""
+    return um_per_px if um_per_px and 0.75 < um_per_px * red_px / RED_CELL_UM < 1.33 else None
 
 
 def _usable(picture: Picture, red_px: float, stated: float | None, reference: Floats | None) -> Field:

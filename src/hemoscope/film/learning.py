@@ -1,0 +1,118 @@
+"""Gathering a lab's own cells for a site profile."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+
+from hemoscope.core.arrays import Rows
+from hemoscope.core.cells import Cells
+from hemoscope.core.errors import InputError
+from hemoscope.core.film import Field
+from hemoscope.core.labels import REVIEWER_WHITE_LABELS, WHITE_LABELS
+from hemoscope.film.analyzer import Analyzer
+from hemoscope.film.evidence import view_around
+from hemoscope.film.reading import TYPICAL_RED_DENSITY
+from hemoscope.film.view import squares_around
+from hemoscope.images.picture import Picture
+from hemoscope.images.sources import Source, find_sources
+from hemoscope.sites.examples import RED_RED_PX, RED_SIDE_PX, UNLABELLED, WHITE_RED_PX, WHITE_SIDE_PX, Examples
+
+FOLDER_LABELS = (*WHITE_LABELS, *REVIEWER_WHITE_LABELS, "neutrophil", "infected", "uninfected")
+MOST_IMAGES = 2000
+_RED_CELLS_A_FIELD = 12
+_WIDEST_SINGLE_CELL_IMAGE = 6.0  # red-cell widths
+
+
+def examples_of(picture: Picture, field: Field, cells: Cells) -> Examples:
+    """The examples in one analyzed photo. Cells marked `reviewed` carry their labels; the rest are unlabelled."""
+    if not field.usable or not field.um_per_px:
+        return Examples()
+    white = np.flatnonzero(cells.is_kind("white") & cells.whole & ~cells.repeat)
+    reds = cells.is_kind("red") & ~cells.repeat
+    judged = reds & cells.reviewed & (cells.infected | (cells.parasite > 0.1))
+    plain = np.flatnonzero(reds & cells.whole & ~judged)
+    red = np.concatenate([np.flatnonzero(judged), plain[:: max(1, len(plain) // _RED_CELLS_A_FIELD)]])
+    return Examples(
+        white=_crops(picture, field, cells, white, WHITE_SIDE_PX, WHITE_RED_PX),
+        white_labels=np.where(cells.reviewed, np.array(cells.label_names(), "U24"), UNLABELLED)[white],
+        red=_crops(picture, field, cells, red, RED_SIDE_PX, RED_RED_PX),
+        red_labels=np.where(judged, np.where(cells.infected, "infected", "uninfected"), UNLABELLED)[red],
+        red_density=np.tile(np.array(field.red_density or TYPICAL_RED_DENSITY, np.float32), (len(red), 1)),
+        photo_scales=np.array([[*field.size_px, field.um_per_px]], np.float32),
+    )
+
+
+def examples_in_folder(
+    folder: Path, analyzer: Analyzer, progress: Callable[[int, int], None] | None = None
+) -> tuple[Examples, list[str]]:
+    """The examples in a folder of photos, of single cells, or of a subfolder of single cells for each label.
+
+    Also returns a line for each image that was left out.
+    """
+    sources = find_sources([folder])
+    if len(sources) > MOST_IMAGES:
+        raise InputError(f"{folder}: {len(sources)} images; a profile takes {MOST_IMAGES} at most, and needs about 100")
+    labels = [_label_of(Path(source.name), folder) for source in sources]
+    if any(labels):
+        for source, label in zip(sources, labels, strict=True):
+            if not label and Path(source.name).parent != folder:
+                raise InputError(f"{Path(source.name).parent}: not a label; use one of {', '.join(FOLDER_LABELS)}")
+    parts, left_out = [], []
+    with ThreadPoolExecutor(2) as pool:
+        for done, made in enumerate(pool.map(lambda *job: _of_source(analyzer, *job), sources, labels), 1):
+            if isinstance(made, str):
+                left_out.append(made)
+            else:
+                parts.append(made)
+            if progress:
+                progress(done, len(sources))
+    if not parts:
+        raise InputError(f"no image to learn from; {left_out[0]}")
+    return Examples.joined(parts), left_out
+
+
+def _label_of(path: Path, root: Path) -> str:
+    """The label that a folder is named for, whatever its case, spacing or plural."""
+    folders = path.parts[len(root.parts) - 1 : -1] if root.parts else path.parts[:-1]
+    for name in reversed(folders):
+        spelled = "_".join(name.lower().replace("-", " ").split())
+        for label in (spelled, spelled.removesuffix("s")):
+            if label in FOLDER_LABELS:
+                return label
+    return UNLABELLED
+
+
+def _of_source(analyzer: Analyzer, source: Source, label: str) -> Examples | str:
+    try:
+        picture = source.open()
+        field, cells = analyzer.single_cell(picture)
+        is_field = not field.red_px or min(field.size_px) > _WIDEST_SINGLE_CELL_IMAGE * field.red_px
+        if is_field and not label:
+            field, cells = analyzer.field(picture)
+        if field.refusal:
+            return f"{source.name}: {field.refusal.detail}"
+        return examples_of(picture, field, cells) if is_field and not label else _of_cell(picture, field, cells, label)
+    except InputError as error:
+        return str(error)
+
+
+def _of_cell(picture: Picture, field: Field, cell: Cells, label: str) -> Examples:
+    first, labels = np.zeros(1, np.intp), np.array([label], "U24")
+    if label in ("infected", "uninfected"):
+        cell = cell.updated(first, box=(0, 0, *field.size_px))
+        color = np.array([field.red_density or TYPICAL_RED_DENSITY], np.float32)
+        crops = _crops(picture, field, cell, first, RED_SIDE_PX, RED_RED_PX)
+        return Examples(red=crops, red_labels=labels, red_density=color)
+    crops = _crops(picture, field, cell, first, WHITE_SIDE_PX, WHITE_RED_PX)
+    return Examples(white=crops, white_labels=labels, cell_scales=np.array([field.um_per_px], np.float32))
+
+
+def _crops(picture: Picture, field: Field, cells: Cells, rows: Rows, side_px: int, red_px: int) -> np.ndarray:
+    own_px = field.red_px or red_px
+    crops = np.empty((len(rows), side_px, side_px, 3), np.uint8)
+    for crop, center in zip(crops, cells.centers()[rows], strict=True):
+        square = squares_around(center[None], side_px / red_px * own_px)
+        crop[:] = view_around(picture, center, own_px).crops(square, side_px)[0]
+    return crops
