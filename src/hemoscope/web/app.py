@@ -2,6 +2,7 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from fastapi.staticfiles import StaticFiles
 
 from hemoscope.web import errors
 from hemoscope.web.guard import Guard
-from hemoscope.web.routes import accounts, alerts, cases, cbc_lists, pictures, review, screening
+from hemoscope.web.routes import accounts, alerts, cases, cbc_lists, pictures, review, screening, site
 from hemoscope.web.service import Service
 from hemoscope.web.settings import MB
 
@@ -44,14 +45,12 @@ def create_app(service: Service) -> FastAPI:
     errors.add_handlers(app)
 
     token = [Security(HTTPBearer(auto_error=False))]  # for the docs; the guard does the checking
-    largest = {id(cases.upload_router): service.settings.max_upload_mb * MB}
-    for router in (
-        *(screening.router, cases.upload_router, cases.router, review.router, pictures.router),
-        *(cbc_lists.router, alerts.router, accounts.router),
-    ):
-        limit = largest.get(id(router))
-        app.include_router(router, prefix=_PREFIX, dependencies=token, responses=errors.PROBLEMS, max_body_size=limit)
-    app.include_router(accounts.open_router, prefix=_PREFIX, responses=errors.PROBLEMS)
+    include = partial(app.include_router, prefix=_PREFIX, dependencies=token, responses=errors.PROBLEMS)
+    include(screening.router)
+    include(cases.upload_router, max_body_size=service.settings.max_upload_mb * MB)
+    for resource in (cases, review, pictures, cbc_lists, alerts, site, accounts):
+        include(resource.router)
+    include(accounts.open_router, dependencies=[])
 
     @app.get("/healthz", tags=["Health"])
     def check_health() -> dict[str, str]:

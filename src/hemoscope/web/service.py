@@ -3,6 +3,7 @@
 import threading
 
 from hemoscope.film.analyzer import Analyzer
+from hemoscope.sites.shelf import site_names
 from hemoscope.store import intake
 from hemoscope.store.alerts import Outbox
 from hemoscope.store.store import Store
@@ -13,11 +14,15 @@ from hemoscope.web.settings import Settings
 from hemoscope.web.single_cells import SingleCells
 from hemoscope.web.throttle import Throttle
 
+DEFAULT_SITE = "workbench"  # used once somebody has asked for it to be learned
+
 
 class Service:
     def __init__(self, settings: Settings, analyzer: Analyzer | None = None) -> None:
         self.settings = settings
-        self.analyzer = analyzer or Analyzer(models=settings.models, site=settings.site)
+        self.site_name = settings.site or DEFAULT_SITE
+        self.analyzer = analyzer or self.load_analyzer()
+        self.changing_site = threading.Lock()
         self.store = Store(channels=settings.channels, limits=settings.limits, models=settings.models)
         self.single_cells = SingleCells(self.store.originals.incoming)
         self.guesses_by_name = Throttle(free_tries=5)
@@ -26,6 +31,10 @@ class Service:
         outbox = Outbox(self.store.database)
         self.analysis = Background("The analysis", lambda: analyze_next(self.store, self.analyzer))
         self._sender = Background("Sending alerts", lambda: send_next(outbox, settings))
+
+    def load_analyzer(self) -> Analyzer:
+        has_site = self.settings.site or self.site_name in site_names()
+        return Analyzer(models=self.settings.models, site=self.site_name if has_site else None)
 
     def start(self) -> None:
         intake.tidy(self.store)
