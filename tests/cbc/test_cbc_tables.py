@@ -91,14 +91,17 @@ def test_workbook_with_a_cover_two_days_and_percent_cells():
     ("header", "role"),
     [
         *[(name, "neut_pct") for name in ("NEUT%", "NE %", "%N", "Gran%", "Neutrophils (%)", "neutrophils_percent")],
-        *[(name, "neut") for name in ("NEU#", "ANC", "Absolute Neutrophil Count", "NEUT (10^3/uL)")],
+        *[(name, "neut") for name in ("NEU#", "ANC", "Absolute Neutrophil Count", "NEUT (10^3/uL)", "NEUTn")],
         *[(name, "wbc") for name in ("White Blood Cells", "WBC x10^9/L", "wbcCount", "Leukocytes [#/volume] in Blood")],
         ("RDW (fL)", "rdw_sd"),
         ("RDW-CV", "rdw"),
         ("MXD%", "mixed_pct"),
         ("PCT", "plateletcrit"),
         ("Mean corpuscular hemoglobin concentration (MCHC)", "mchc"),
-        *[(name, None) for name in ("HbA1c", "HbA2", "HbF", "WBC flag", "RET-He", "PCT (ng/mL)", "*ALY#", "Month")],
+        *[
+            (name, None)
+            for name in ("HbA1c", "HbA2", "HbF", "WBC flag", "RET-He", "PCT (ng/mL)", "*ALY#", "WBC-N", "Month")
+        ],
     ],
 )
 def test_headers(header, role):
@@ -106,8 +109,10 @@ def test_headers(header, role):
 
 
 def test_identities_settle_what_size_cannot():
-    assert values("Hb,HCT,WBC\n8.4,0.41,7\n")[0] == {"hb": pytest.approx(135.3, abs=0.1), "hct": 41, "wbc": 7}
-    assert values("Hb,HCT,WBC\n8.4,26,7\n")[0]["hb"] == 84
+    assert values("Hb,HCT,WBC\n" + "8.4,0.41,7\n" * 5)[0] == {"hb": pytest.approx(135.3, abs=0.1), "hct": 41, "wbc": 7}
+    assert values("Hb,HCT,WBC\n" + "8.4,26,7\n" * 5)[0]["hb"] == 84
+    lone = screened("Hb,HCT,WBC\n8.4,41,7\n").sample()
+    assert (lone.values["hb"], "mmol/L" in lone.problems[0]) == (84, True)
     assert values("WBC,Neutrophil,Lymphocyte\n8,60,30\n")[0] == {"wbc": 8, "neut_pct": 60, "lym_pct": 30}
     assert values("WBC,Neutrophil,Lymphocyte\n8,4.8,2.4\n")[0] == {"wbc": 8, "neut": 4.8, "lym": 2.4}
     assert values("WBC,Neutrophil,Lymphocyte\n8000,4800,2400\n")[0] == {"wbc": 8, "neut": 4.8, "lym": 2.4}

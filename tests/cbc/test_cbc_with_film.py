@@ -62,3 +62,8 @@ def test_a_high_wbc_cannot_go_with_empty_fields():
 def test_blasts_that_the_analyzer_took_for_lymphocytes_are_no_mismatch():
     film = made_film(white={"blast": 80, "lymphocyte": 12, "segmented_neutrophil": 8})
     assert "cbc_mismatch" not in levels(joined(film, **{"neut%": 8, "lym%": 88}))
+
+
+def test_another_patients_id_is_a_warning():
+    sample = screen_cbc(COUNT | {"Patient ID": "P1"}).sample()
+    assert [assess(made_film(), cbc=sample.checked_against(name)).level for name in ("p1", "P2")] == ["none", "review"]

@@ -79,6 +79,7 @@ class CbcResult:
             leukemia_score=pl.when(~unscored).then(score),
         )
 
+    @cached_property
     def most_urgent_first(self) -> Rows:
         """By level; within a level, films before the rest, and then by the leukemia score."""
         film = pl.col("action").str.contains("film").fill_null(False) | (pl.col("level") == "urgent")

@@ -1,7 +1,7 @@
 """One screened blood count."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, Self
 
 from hemoscope.core.findings import Finding, Level
@@ -30,6 +30,13 @@ class Sample:
     sex: Sex | None = None
     pregnant: bool | None = None
     model: str = ""
+
+    def checked_against(self, patient_id: str | None) -> Self:
+        """With a warning if the count names another patient than the film does."""
+        if not patient_id or not self.patient_id or patient_id.strip().casefold() == self.patient_id.casefold():
+            return self
+        text = f"The count is patient {self.patient_id}'s and the film patient {patient_id}'s: check both labels."
+        return replace(self, findings=(Finding("other_patient", "review", text), *self.findings))
 
     def to_dict(self) -> dict[str, Any]:
         return {

@@ -101,7 +101,7 @@ def _report_leukemia(counts: Counts, scores: Scores, probabilities: Numbers, rem
         )
         driver = phrases.gather(np.nan_to_num(list(scores.contributions.values()), nan=-np.inf).argmax(axis=0))
     text = "The counts fit acute leukemia (score {}{}): make a film now."
-    like_fever = ~(counts["wbc"] > 30) & ((counts["plt"] < 150) | (counts["wbc"] < 4) | (counts["hb"] < 100))
+    like_fever = ~(counts["wbc"] > 50)
     fever = " Malaria, dengue and other infections give the same numbers, so look for parasites as well as blasts."
     score = np.minimum(scores.leukemia, 0.99)
     remarks.finding(called & like_fever, "leukemia", "urgent", text + fever, score, driver, film=True)

@@ -2,12 +2,15 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from hemoscope.cli.options import AsJson, LimitsFile, Models
 from hemoscope.core.errors import InputError
+
+if TYPE_CHECKING:
+    from hemoscope.cbc.result import CbcResult
 
 TERMINAL_ROWS = 30
 
@@ -19,10 +22,10 @@ Units = Annotated[
     list[str] | None, Option("--unit", metavar="NAME=UNIT", help="A CBC column's unit, as 'hb=mmol/L'. Repeatable.")
 ]
 SexCodes = Annotated[
-    list[str] | None, Option("--sex-code", metavar="CODE=SEX", help="What a code means, as '1=male'. Repeatable.")
+    list[str] | None, Option("--sex-code", metavar="CODE=SEX", help="What a CBC's code means, as '1=male'. Repeatable.")
 ]
-Sheet = Annotated[str | None, Option("--sheet", metavar="NAME", help="Read only this sheet of a workbook.")]
-Encoding = Annotated[str, Option("--encoding", metavar="NAME", help="A text file's encoding, as cp1252 or utf-16.")]
+Sheet = Annotated[str | None, Option("--sheet", metavar="NAME", help="Read only this sheet of a CBC workbook.")]
+Encoding = Annotated[str, Option("--encoding", metavar="NAME", help="A CBC file's encoding, as cp1252 or utf-16.")]
 
 
 def cbc(
@@ -41,7 +44,6 @@ def cbc(
     models: Models = None,
 ) -> None:
     """Screen blood counts: which samples need a film, and which a phone call."""
-    from hemoscope.cbc.screen import screen_cbc
     from hemoscope.report.worklist import json_pieces, write_worklist, writer_for
     from hemoscope.report.worklist_text import print_worklist
 
@@ -49,16 +51,7 @@ def cbc(
         writer_for(out)
         if out.exists() and file.exists() and out.samefile(file):
             raise InputError(f"{out}: --out would overwrite the file being read; choose another name")
-    result = screen_cbc(
-        file,
-        models=models,
-        columns=pairs("--column", columns),
-        units=pairs("--unit", units),
-        sex_codes=pairs("--sex-code", sex_codes),
-        sheet=sheet,
-        encoding=encoding,
-        limits=limits,
-    )
+    result = screen_file(file, columns, units, sex_codes, sheet, encoding, limits, models)
     if out:
         write_worklist(result, out)
     if as_json:
@@ -69,7 +62,31 @@ def cbc(
         print(f"Worklist: {out}")
 
 
-def pairs(option: str, given: list[str] | None) -> dict[str, str]:
+def screen_file(
+    file: Path,
+    columns: Columns,
+    units: Units,
+    sex_codes: SexCodes,
+    sheet: Sheet,
+    encoding: Encoding,
+    limits: LimitsFile,
+    models: Models,
+) -> "CbcResult":
+    from hemoscope.cbc.screen import screen_cbc
+
+    return screen_cbc(
+        file,
+        models=models,
+        columns=_pairs("--column", columns),
+        units=_pairs("--unit", units),
+        sex_codes=_pairs("--sex-code", sex_codes),
+        sheet=sheet,
+        encoding=encoding,
+        limits=limits,
+    )
+
+
+def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
     split = [text.rpartition("=") for text in given or ()]
     if wrong := [value for key, _, value in split if not key.strip()]:
         raise InputError(f"{option} '{wrong[0]}': expected two parts with '=' between them; see 'hemoscope cbc --help'")

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from hemoscope.cli import cbc as counts
 from hemoscope.cli import options
 from hemoscope.cli.delivery import Delivery
 from hemoscope.cli.output import progress_bar
@@ -14,6 +15,11 @@ def film(
     paths: Annotated[list[str], Argument(metavar="PATH...", help="Photos, folders or slides, all of one film.")],
     cbc: Annotated[Path | None, Option(metavar="FILE", help="The same patient's blood count.")] = None,
     sample: Annotated[str | None, Option(metavar="ID", help="Which sample, where the CBC file holds several.")] = None,
+    columns: counts.Columns = None,
+    units: counts.Units = None,
+    sex_codes: counts.SexCodes = None,
+    sheet: counts.Sheet = None,
+    encoding: counts.Encoding = "utf-8",
     um_per_px: options.UmPerPx = None,
     k: options.K = 3.0,
     site: options.Site = None,
@@ -34,10 +40,14 @@ def film(
     delivery = Delivery(out, as_json, pdf=pdf, fhir=fhir, hl7=hl7)
     from hemoscope.api import analyze_film
 
+    count = None
+    if cbc is not None:
+        screened = counts.screen_file(cbc, columns, units, sex_codes, sheet, encoding, limits, models)
+        count = screened.sample(sample or (specimen if len(screened) > 1 else None)).checked_against(patient)
     with progress_bar("Reading the film") as progress:
         analysis = analyze_film(
             paths,
-            cbc=cbc,
+            cbc=count,
             sample=sample,
             um_per_px=um_per_px,
             k=k,

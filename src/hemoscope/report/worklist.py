@@ -11,7 +11,7 @@ from hemoscope.cbc.leukemia import FEATURE_LABELS
 from hemoscope.cbc.result import CbcResult
 from hemoscope.core.errors import InputError
 from hemoscope.report.worklist_sheets import write_csv, write_tsv, write_xlsx
-from hemoscope.report.worklist_text import CAUTION, column_readings, tally
+from hemoscope.report.worklist_text import CAUTION, column_readings, result_words, tally
 
 HTML_ROWS = 5000
 _IN_TABLE = ("hb", "wbc", "plt", "mcv")
@@ -38,7 +38,7 @@ def worklist_html(result: CbcResult) -> str:
     """One self-contained page."""
     from jinja2 import Environment, PackageLoader, StrictUndefined
 
-    order = result.most_urgent_first()[:HTML_ROWS]
+    order = result.most_urgent_first[:HTML_ROWS]
     templates = Environment(loader=PackageLoader("hemoscope.report"), autoescape=True, undefined=StrictUndefined)
     return templates.get_template("worklist.html").render(
         result=result,
@@ -53,6 +53,7 @@ def worklist_html(result: CbcResult) -> str:
         own_cells=lambda row: {
             name: cell for name, cell in result.reading.cells.row(row - 1, named=True).items() if cell
         },
+        result_words=result_words,
         caution=CAUTION,
     )
 

@@ -41,7 +41,7 @@ def worklist_batches(result: CbcResult) -> Iterator[pl.DataFrame]:
         names[name] = name
         while names[name] in taken:
             names[name] = f"hemoscope_{names[name]}"
-    order = result.most_urgent_first()
+    order = result.most_urgent_first
     for start in range(0, len(order), _BATCH):
         rows = order[start : start + _BATCH]
         joined = ours[rows].with_columns(pl.col("findings", "problems", "caveats").list.join(" | ").replace("", None))

@@ -23,6 +23,10 @@ def tally(result: CbcResult) -> dict[str, int]:
     return counts | {"film": int(summary["action"].str.contains("film").sum())}
 
 
+def result_words(result: str) -> str:
+    return {"leukemia": "possible leukemia", "combination": "possible leukemia, with anemia"}.get(result, result)
+
+
 def column_readings(result: CbcResult) -> list[tuple[str, str, str]]:
     """Header, what it was read as, and its unit."""
     return [
@@ -40,14 +44,16 @@ def print_worklist(result: CbcResult, limit: int | None) -> None:
     from rich.table import Table
 
     console, counts = Console(highlight=False), tally(result)
-    order = result.most_urgent_first()[:limit]
+    order = result.most_urgent_first[:limit]
     table = Table(box=None, pad_edge=False, padding=(0, 1))
     keys = [key for key in CORE if key in result.reading.counts.values]
     for title in ("Sample", "Level", "Result and findings"):
         table.add_column(title, overflow="fold")
     for line, sample in zip(result.summary[order].iter_rows(named=True), result.samples(order), strict=True):
         values = [f"{ANALYTES[key].label} {sample.values[key]:g}" for key in keys if key in sample.values]
-        words = _plain(line["result"], "bold").append(f" ({', '.join(values)})" if values else "", "not bold")
+        words = _plain(result_words(line["result"]), "bold").append(
+            f" ({', '.join(values)})" if values else "", "not bold"
+        )
         for text in (*(finding.text for finding in sample.findings), *sample.problems):
             words.append("\n").append_text(_plain(text, "not bold"))
         level = _plain(sample.level, _STYLES[sample.level]).append(f"\n{line['action']}" if line["action"] else "")

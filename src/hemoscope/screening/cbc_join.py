@@ -113,7 +113,7 @@ def _from_both(result: FilmResult, join: CbcJoin) -> Iterator[Finding]:
         )
         yield Finding("cbc_mismatch", "review", text)
     if result.platelets and result.platelets.clumps and values.get("plt", LOW_PLATELETS) < LOW_PLATELETS:
-        text = f"Platelet clumps on the film: the analyzer's {values['plt']:g} ×10⁹/L may be falsely low. Redraw in citrate."
+        text = f"Platelets clump, so the analyzer's {values['plt']:g} ×10⁹/L may be too low. Redraw in citrate."
         yield Finding("pseudothrombocytopenia", "review", text)
     if join.corrected_wbc is None or differential.total < result.limits.white_cells_for_ranges:
         return
@@ -151,7 +151,7 @@ def _disagreements(result: FilmResult, cbc: Sample, estimate: PlateletEstimate |
         expected = result.red_cells.counted * values["wbc"] / (1000 * values["rbc"])
         seen = differential.total + differential.smudges + differential.erythroblasts
         if expected > _WBC_FOLD * (seen + 3):
-            yield f"A WBC of {values['wbc']:g} ×10⁹/L would put about {expected:.0f} white cells in these fields, not {seen}."
+            yield f"A WBC of {values['wbc']:g} ×10⁹/L would put {expected:.0f} white cells here, not {seen}."
 
     # An analyzer files cells that it does not know under any type, so those may count for each.
     strange = ("blast", *IMMATURE_GRANULOCYTES, *REVIEWER_WHITE_LABELS, UNIDENTIFIED)

@@ -89,7 +89,7 @@ def markdown(results: Mapping[str, Any]) -> str:
         [
             f"{method}; intervals are exact 95%. The screen's features and operating point were chosen with these same "
             "sources in view. AI-PAL has no hemoglobin. The four other sets do not record leukemia, so some of their "
-            "false alarms may be true. The ISLH column leaves out rule 16 (no differential), which would flag by source.",
+            "false alarms may be true. The ISLH figures leave out rule 16 (no differential), which flags by source.",
             "",
             *lines,
             "",

@@ -32,7 +32,7 @@ def withdraw_impossible(counts: Counts, unusable: dict[str, Mask], remarks: Rema
 
     hb = counts["hb"]
     by_hct, by_cells = hb / (3.3 * counts["hct"]), hb / (counts["mch"] * counts["rbc"])
-    supported = (abs(np.log(by_hct)) < np.log(2.5)) | (abs(np.log(by_cells)) < np.log(2.5))
+    supported = (abs(np.log(by_hct)) < np.log(5)) | (abs(np.log(by_cells)) < np.log(5))
     checked = np.isfinite(by_hct) | np.isfinite(by_cells)
     withdraw("hb", checked & ~supported, "cannot go with the other red-cell values")
     withdraw("hb", ~checked & (hb < 20) & ~(counts["rbc"] < 2), "looks like a value in g/dL")
@@ -51,5 +51,7 @@ def report_disagreements(counts: Counts, remarks: Remarks) -> None:
     for key, (expected, sources) in identities.items():
         text = f"{ANALYTES[key].label} is {{}} {ANALYTES[key].unit}, but {sources} give {{}}."
         remarks.problem(abs(counts[key] / expected - 1) > IDENTITY_TOLERANCE, text, counts[key], expected.round(1))
+    text = "Hemoglobin {} g/L is low for a hematocrit of {}%. If it is in mmol/L, add --unit hb=mmol/L."
+    remarks.problem((100 * hb / hct < 235) & ~(counts["mchc"] < 250), text, hb, hct)
     total = sum(np.nan_to_num(counts[f"{key}_pct"]) for key in ("neut", "lym", "mono", "eos", "baso"))
     remarks.problem(np.asarray(total) > 105, "The differential adds up to {}%.", np.asarray(total))

@@ -109,7 +109,7 @@ def _column_number(letters: bytes) -> int:
 
 
 def no_counts(header: Row) -> InputError:
-    seen = ", ".join(repr(cell[:30]) for cell in list(filter(None, header))[:12]) or "none"
+    seen = ", ".join(repr(cell[:30]) for cell in list(filter(None, header))[:40]) or "none"
     return InputError(
         f"found no hemoglobin, white-cell or platelet column among its headers ({seen}); "
         "name them with --column 'HEADER=hb', --column 'HEADER=wbc' and --column 'HEADER=plt'"

@@ -14,7 +14,7 @@ _NAMES = {
     "hb": "hb|hgb|hg|hem|haem|h?(ae|a|e|i)?moglobin[ae]?(conc|concentration)?|hbconc|lbxhgb|гемоглобин|血红蛋白",
     "wbc": "wbcs?|tlc|tc|twbc|twc|wcc|white(blood)?(cell)?s?|leu[ck]o?(c[yi]t[eio]?|zyte)?[sn]?|leu|lokosit|gb"
     "|globulesblancs|lbxwbcsi|леикоциты|白细胞(计数)?",
-    "plt": "plts?|plat|pl(ate|t)lets?|thrombo(cyte|zyte)?[sn]?|tromboc[yi]t[eio]?[sn]?|trombosit|plaquet(a|te)s?|plq"
+    "plt": "plt[s1]?|plat|pl(ate|t)lets?|thrombo(cyte|zyte)?[sn]?|tromboc[yi]t[eio]?[sn]?|trombosit|plaquet(a|te)s?|plq"
     "|piastrine|lbxpltsi|тромбоциты|血小板(计数)?",
     "rbc": "rbcs?|rcc|red(blood)?(cell)?s?|ery|er[yi]th?ro(c[yi]t[eio]?|zyte|sit)?[sn]?|hemat?c?ies|hemacias"
     "|globulesrouges|lbxrbcsi|эритроциты|红细胞(计数)?",
@@ -27,6 +27,7 @@ _NAMES = {
     "mpv": "mpv|vpm|meanplatelet(vl|vol|volume)|lbxmpsi",
     "plateletcrit": "pct|plateletcrit|thrombocrit",
     "neut": "ne|neu|neutr?o?s?|neutro(ph|f)il[eio]?[sn]?|notrofil|gr|gra|gran|granulo[cz]yte[sn]?|segs?|pnn|pmn"
+    "|polynucleaires?neutrophiles?"
     "|seg(mented)?neutrophils?|neutrophils?seg(mented)?|polymorphs?|polys?|anc|wlcr|wlcc",
     "lym": "ly|lym|lymp|lympho?s?|l[yi][mn](ph|f)o(c[yi]t[eio]?|zyte)[sn]?|lenfosit|lymphtyp|alc|wscr|wscc",
     "mono": "mo|mon|monos?|mono(c[yi]t[eio]?|zyte|sit)[sn]?|amc",
@@ -66,7 +67,7 @@ _FILLER = (
     "|in|pb|of|auto|automated|baseline|initial|admission|(?:at)?diagnosis|dx|differential|diff|dlc)"
 )
 _PERCENT = "%|percent(?:age)?|perc|pct|per|rel(?:ative)?|p|pc|ratio"
-_ABSOLUTE = "#|abs(?:olute?)?|no|num|number|a"
+_ABSOLUTE = "#|abs(?:olute?)?|no|num|number|[ant]"
 _BEFORE = rf"(?:{_FILLER}|%|#|percent|pct|relative|abs(?:olute)?){{0,6}}"
 _AFTER = re.compile(rf"(?:{_FILLER}|(?P<percent>{_PERCENT})|(?P<absolute>{_ABSOLUTE})){{0,6}}")
 _BRACKETS = re.compile(r"[(\[]([^()\[\]]*)[)\]]")
@@ -161,10 +162,7 @@ def _analyte_named(name: str) -> Meaning | None:
         unit = name[gap.end() :].strip()
         if is_unit(unit) and (meaning := _bare_name(squash(name[: gap.start()]))):
             meaning = meaning.with_unit(unit)
-            if unit_factor(meaning.role, unit):
-                return meaning
-            if not re.search(r"[/\d]", unit):  # "leucocytes_perl": the values must show what is meant
-                return replace(meaning, unit=None)
+            return meaning if unit_factor(meaning.role, unit) else None
     return None
 
 
@@ -188,8 +186,8 @@ def _bare_name(plain: str) -> Meaning | None:
 def _qualified(key: str, before: str, stem: str, after: re.Match[str]) -> Meaning | None:
     percent = after["percent"] or re.search("%|percent|pct|relative", before)
     absolute = after["absolute"] or re.search("#|abs", before)
-    if len(stem) <= 2 and (after["percent"] or after["absolute"] or "#").isalpha() and len(after[0]) < 3:
-        return None  # "HbA", "MoP": one stray letter is too little to go on
+    if after[0].isalpha() and len(after[0]) < 3 and (len(stem) <= 2 or key not in CELL_TYPES):
+        return None  # "HbA", "WBC-N", "MoP": one stray letter is too little to go on
     if key not in CELL_TYPES:
         return Meaning(key, "%" if percent and ANALYTES[key].quantity == "share" else None)
     if percent:

@@ -15,6 +15,7 @@ MAX_COLUMNS = 2000
 Row = Sequence[str | None]
 
 _RANGE = re.compile(r"[(\[]?\s*[\d.,]+\s*(-|–|~|to)\s*[\d.,]+\s*[)\]]?")
+_NUMBER = re.compile(r"[<>]?\s*\d")
 _SUMMARY = r"(?i)^\s*(#\s|(grand )?(totals?|sum|mean|average|median|min|max|sd|std|count)\s*:?\s*$)"
 _TEST = re.compile("(lab)?(test|analyte|parameter|param|component|item|investigation|assay|exam|loinc)(name|code)?")
 _RESULT = re.compile("(test|lab|observed|numeric)?(result|value|ergebnis|wert|resultat|resultado)s?(value|num)?")
@@ -80,7 +81,7 @@ def _from_wide(grid: pl.DataFrame, at: int, headers: Headers) -> Table:
     for row in grid[start : start + 3].rows():
         if _holds_units(row, measured):
             unit_row = row
-        elif not _mostly(_RANGE, [row[place] for place in measured]):
+        elif not (_mostly(_RANGE, [row[place] for place in measured]) or _is_ruling(row)):
             break
         start += 1
     for place in range(1, len(header)):  # "Neutrophils" merged over "%" and "#"
@@ -96,7 +97,7 @@ def _from_wide(grid: pl.DataFrame, at: int, headers: Headers) -> Table:
 
     first, value = body.to_series(0), body[names[measured[0]]]
     alone = body.select(pl.sum_horizontal(pl.all().is_not_null()) == 1).to_series()
-    footer = alone & first.str.contains(r"^\s*\p{L}.*(:|\s\p{L})|^\s*(#|[-=_]{5})") & (body.width > 1)
+    footer = alone & first.str.contains(r"^\s*\p{L}.*(:|\s\p{L})|^\s*(#|[-=_`]{3})") & (body.width > 1)
     skip = (first.str.contains(_SUMMARY) | footer | (value == header[measured[0]])).fill_null(False)
     notes = ()
     if skip.any():
@@ -109,6 +110,11 @@ def _from_wide(grid: pl.DataFrame, at: int, headers: Headers) -> Table:
 def _holds_units(row: Row, measured: list[int]) -> bool:
     filled = [cell for place in measured if (cell := row[place]) and cell.strip(" -")]
     return bool(filled) and 2 * sum(is_unit(cell) or squash(cell) in ("#", "abs") for cell in filled) > len(filled)
+
+
+def _is_ruling(row: Row) -> bool:
+    """Dashes where there is no unit, or a line drawn under the header."""
+    return not any(cell and cell.strip(" -–=:") for cell in row)
 
 
 def _mostly(pattern: re.Pattern[str], cells: Row) -> bool:
@@ -178,10 +184,9 @@ def _from_sideways(grid: pl.DataFrame, name_place: int, headers: Headers) -> Tab
         cells, title = column.gather(measured).to_list(), "" if title_at is None else column[title_at] or ""
         if _holds_units(cells, list(range(len(cells)))):
             units = {name: unit for name, unit in zip(header, column.gather(kept), strict=True) if unit}
-        elif _mostly(re.compile(r"[<>]?\s*\d"), cells) and not _mostly(_RANGE, cells):
-            if not _NOT_A_SAMPLE.search(squash(title)):
-                samples.append(column.gather(kept).to_list())
-                titles.append(title or None)
+        elif _mostly(_NUMBER, cells) and not (_mostly(_RANGE, cells) or _NOT_A_SAMPLE.search(squash(title))):
+            samples.append(column.gather(kept).to_list())
+            titles.append(title or None)
     if not samples:
         return None
     table = pl.DataFrame(samples, schema=dict.fromkeys(header, pl.String), orient="row")

@@ -70,7 +70,9 @@ def _maybe_thousands(written: pl.Series) -> Mask:
     found = np.zeros(len(written), bool)
     for mark in ".,":
         decimal = rf"^0?[{mark}]|[{mark}](\d{{1,2}}|\d{{4,}})$"
-        if not written.head(200).str.contains(decimal).any() and not written.str.contains(decimal).any():
+        if written.head(200).str.contains(decimal).any() or not written.str.contains(mark, literal=True).any():
+            continue
+        if not written.str.contains(decimal).any():
             found |= written.str.contains(rf"^[1-9]\d{{0,2}}[{mark}]\d{{3}}$").fill_null(False).to_numpy()
     return found
 

@@ -20,6 +20,7 @@ from hemoscope.cbc.remarks import Numbers, Remarks
 from hemoscope.core.arrays import Mask
 from hemoscope.core.errors import InputError
 
+_VAGUE_HEADERS = ("id", "date", "patient", "sample", "specimen", "lab", "order", "tube", "request")
 _STATE_TEXTS = {
     State.BELOW: "is given only as '{}'; that limit stands in for it",
     State.ABOVE: "is given only as '{}'; that limit stands in for it",
@@ -71,7 +72,7 @@ def read_counts(
             values[key][shifted], unusable[key][shifted] = np.nan, True
 
     details: dict[str, str] = {}
-    for name, meaning in sorted(meanings.items(), key=lambda item: squash(item[0]) in ("id", "date", "patient")):
+    for name, meaning in sorted(meanings.items(), key=lambda item: squash(item[0]) in _VAGUE_HEADERS):
         if meaning.role not in ANALYTES:
             details.setdefault(meaning.role, name)
     counts = Counts(values, read_patients(table, details, sex_codes, remarks, notes), unusable)

@@ -25,7 +25,7 @@ _USUAL_UNITS = {
 _BELIEVABLE = {"hb": (20, 250), "wbc": (0.05, 700), "plt": (1, 2500)}  # narrower than possible, to tell units apart
 _TYPICAL_SHARE = {"neut": 0.58, "lym": 0.3, "mono": 0.07, "eos": 0.025, "baso": 0.005, "mixed": 0.1}
 _ORDER = ("rbc", "hct", "mcv", "mch", "mchc", "hb", "mpv", "plateletcrit", "wbc", "plt")
-_WHOLE_COLUMN = 5  # fewer values than this cannot overrule a stated unit
+_WHOLE_COLUMN = 5  # fewer values than this cannot overrule a stated or a common unit
 
 
 @dataclass(eq=False)
@@ -113,29 +113,33 @@ def _by_identity(column: Column, known: Mapping[str, Column]) -> str | None:
     key, size = column.meaning.role, _median(column.numbers)
 
     def other(name: str) -> Numbers:
-        return known[name].converted() if name in known else np.array([np.nan])
+        return known[name].converted() if name in known else np.full(len(column.numbers), np.nan)
 
     def written_in(name: str, unit: str) -> bool:
         return name in known and unit_factor(name, known[name].unit or "") == unit_factor(name, unit)
 
-    def closest(expected: Numbers, *units: str, within: float) -> str | None:
-        ratio = _ratio(expected, column.numbers)
-        errors = {unit: abs(np.log(ratio / (unit_factor(key, unit) or 1))) for unit in units}
-        unit = min(errors, key=errors.__getitem__)
-        return unit if errors[unit] < within else None
+    def closest(expected: Numbers, *units: str) -> str | None:
+        """A few rows, or rows that disagree, could be errors in the other columns, and would hide a low value."""
+        both = (expected > 0) & (column.numbers > 0)
+        if both.sum() < _WHOLE_COLUMN:
+            return None
+        ratios = np.log(expected[both]) - np.log(column.numbers[both])
+        fits = {unit: (abs(ratios - np.log(unit_factor(key, unit) or 1)) < 0.2).mean() for unit in units}
+        return next((unit for unit, fit in fits.items() if fit > 0.8), None)
 
     if key == "mchc":
-        return "mmol/L" if 15 < size < 24 and not 0 < _ratio(other("mch"), other("mcv")) < 0.26 else None
+        molar = (column.numbers > 0).sum() >= _WHOLE_COLUMN or written_in("mch", "fmol") or written_in("mch", "amol")
+        return "mmol/L" if 15 < size < 24 and molar else None
     if key == "hb":
         hct = other("hct") if "hct" in known else other("mcv") * other("rbc") / 10
         expected = other("mch") * other("rbc") if {"mch", "rbc"} <= set(known) else hct * 3.3
-        molar = "mmol/L" if written_in("mchc", "mmol/L") and size < 15 else None
-        return closest(expected, "g/dL", "g/L", "mmol/L", within=0.2) or molar
+        like_mchc = "mmol/L" if written_in("mchc", "mmol/L") and size < 15 else None
+        return closest(expected, "g/dL", "g/L", "mmol/L") or like_mchc
     if key == "wbc" and written_in("rbc", "10⁴/µL") and 20 < size < 500:
         return "10²/µL"
     if key == "plt":
         from_volume = other("plateletcrit") * 10_000 / other("mpv")
-        if unit := closest(from_volume, "10⁹/L", "/µL", "10⁴/µL", "lakh/µL", within=0.2):
+        if size < 70 and (unit := closest(from_volume, "10⁹/L", "10⁴/µL", "lakh/µL")):
             return unit
         if written_in("rbc", "10⁴/µL") and size < 70:
             return "10⁴/µL"

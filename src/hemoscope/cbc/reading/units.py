@@ -27,7 +27,7 @@ _FACTORS: dict[Quantity, dict[str, float]] = {
     "cell_mass": {"pg": 1, "pgcell": 1, "picogram": 1, "picograms": 1, "fmol": 16.11, "amol": 0.01611},
     "volume": dict.fromkeys(("fl", "um3", "u3", "cuum", "femtoliter", "femtoliters", "femtolitre"), 1),
     "share": {"ll": 100, "fraction": 100}
-    | dict.fromkeys(("%", "percent", "vol%", "%cv", "cv%", "100wbc", "100wbcs", "per100wbc"), 1),
+    | dict.fromkeys(("%", "percent", "vol%", "%cv", "cv%", "100wbc", "100wbcs", "100leukocytes"), 1),
 }
 
 
@@ -51,10 +51,10 @@ def unit_factor(key: str, unit: str) -> float | None:
             return None
         multiple = int(match["power"]) if match["power"] else _MULTIPLE_EXPONENTS[match["multiple"]]
         exponent = multiple + _LITER_EXPONENTS[match["volume"]] - (12 if key == "rbc" else 9)
-        return 10.0**exponent if -6 <= exponent <= 3 else None
+        return 10.0**exponent if exponent <= 3 and (plain != "l" or "/" in unit) else None  # "L" alone flags low
     if re.fullmatch(r"g\W*ml", unit.casefold()):  # not "gm/L", and no lab's unit
         return None
-    return _FACTORS[quantity].get(plain)
+    return _FACTORS[quantity].get(re.sub("per(?!cent)", "", plain))
 
 
 def is_unit(text: str) -> bool:
