@@ -195,3 +195,11 @@ def test_a_large_jpeg_is_decoded_in_full_only_when_a_read_needs_it(tmp_path, mon
     assert widths == [1601]
     assert_close(picture.read((50, 50), (100, 200, 150, 250)), large[200:250, 100:150])
     assert widths == [1601, 3201]
+
+
+def test_absurd_tiles_are_refused_before_openslide_allocates_them(tmp_path):
+    WRITERS["tiled.tif"](tmp_path / "a.tif")
+    with tifffile.TiffFile(tmp_path / "a.tif", mode="r+") as file:
+        file.pages.first.tags["TileLength"].overwrite(2**24)
+    with pytest.raises(InputError, match="states tiles"):
+        shown(tmp_path / "a.tif")

@@ -10,6 +10,8 @@ from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 from dataclasses import dataclass
 
+import cv2
+
 from hemoscope.batch.cases import Case
 from hemoscope.batch.work import Job, Outcome, run_case
 from hemoscope.core.errors import InputError
@@ -56,6 +58,7 @@ def local_workers(count: int, work: Work = run_case) -> Iterator[Workers]:
 
 
 def _start_worker() -> None:
+    cv2.setNumThreads(1)  # the other cores have workers of their own
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # on Ctrl-C, the cases under way are finished
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 

@@ -12,6 +12,7 @@ from hemoscope.core.arrays import Rgb
 Reserve = Callable[[int], None]  # told the number of pixels before they are decoded; may wait for memory
 
 MAX_PIXELS = 250_000_000
+MAX_SIDE_PX = 65_535
 _SENSOR_PEAKS = tuple(2**bits - 1 for bits in (8, 10, 12, 14, 16, 24, 32))
 _FLOAT_OVERSHOOT = 2  # filters leave a 0-to-1 image a little above 1
 _SAMPLE_SIDE = 256
@@ -25,6 +26,8 @@ def check_size(width: int, height: int, reserve: Reserve | None = None) -> None:
             f"it has {width * height / 1e6:,.0f} megapixels and a photo may have {MAX_PIXELS // 10**6}; "
             "reduce it, or save it as a tiled, pyramidal TIFF"
         )
+    if max(width, height) > MAX_SIDE_PX:
+        raise ValueError(f"it is {width:,} × {height:,} pixels and a photo's side may have {MAX_SIDE_PX:,}")
     if reserve:
         reserve(width * height)
 

@@ -14,6 +14,7 @@ from hemoscope.images.picture import PixelBox
 from hemoscope.images.resample import halved, halvings_for, resampled
 
 PLAUSIBLE_UM_PER_PX = (0.025, 1.1)  # from a 100× camera to a 10× scan; 72 or 300 dpi falls far outside
+MAX_SLIDE_PIXELS = 200 * 10**9
 _LARGEST_TILED_PHOTO = 64_000_000  # pixels; above it, a tiled TIFF without a pyramid is streamed too
 _BLOCK_PX = 2048
 
@@ -70,6 +71,7 @@ def open_slide(path: Path, name: str, *, required: bool) -> Slide | None:
     vendor = openslide.OpenSlide.detect_format(path)
     try:
         handle = openslide.OpenSlide(path)
+        _check_sizes(handle)
         handle.read_region((0, 0), 0, (1, 1))  # 16-bit tiles, for one, fail only now
     except openslide.OpenSlideError as error:
         if not required:
@@ -80,6 +82,16 @@ def open_slide(path: Path, name: str, *, required: bool) -> Slide | None:
     if plain and not required and math.prod(handle.dimensions) <= _LARGEST_TILED_PHOTO:
         return None
     return Slide(handle, name)
+
+
+def _check_sizes(handle: openslide.OpenSlide) -> None:
+    """OpenSlide ends the whole process when it cannot allocate a tile."""
+    if math.prod(handle.dimensions) > MAX_SLIDE_PIXELS:
+        raise ValueError(f"a slide may have {MAX_SLIDE_PIXELS // 10**9} gigapixels, and this has more")
+    for level in range(handle.level_count):
+        sides = [int(handle.properties.get(f"openslide.level[{level}].tile-{side}", 1)) for side in ("width", "height")]
+        if math.prod(sides) > _LARGEST_TILED_PHOTO:
+            raise ValueError(f"the file is damaged: it states tiles of {sides[0]:,} × {sides[1]:,} pixels")
 
 
 def _stated_scale(handle: openslide.OpenSlide) -> float | None:

@@ -66,7 +66,8 @@ def survey(slide: Picture, analyzer: Analyzer, workers: int | None) -> Survey | 
     glass = max(1.0, float(np.median([probe.glass for probe in best])))
     darkness_of_full_cover = max(0.02, float(np.median([(1 - p.brightness / glass) / p.cover for p in best])))
     typical = sorted(best, key=lambda probe: probe.field.red_px or 0)[len(best) // 2].field
-    return Survey(typical, typical.red_px or 0, (1 - brightness / glass) / darkness_of_full_cover)
+    cover = np.asarray((1 - brightness / glass) / darkness_of_full_cover, np.float32)
+    return Survey(typical, typical.red_px or 0, cover)
 
 
 def commonest(refusals: list[Refusal]) -> Refusal:
