@@ -57,7 +57,8 @@ class Analysis(FilmResult):
         """
         paths = free_paths(Path(folder), formats)
         pictures = self._pictures("html" not in paths, progress) if paths.keys() & {"html", "pdf"} else None
-        slides = {Path(folder, name): data for name, data in geojson_files(self).items()} if "json" in paths else {}
+        geojson = geojson_files(self, self.sources) if "json" in paths else {}
+        slides = {Path(folder, name): data for name, data in geojson.items()}
         write_all({path: render(format, self, details, pictures) for format, path in paths.items()} | slides)
         return {str(format): path for format, path in paths.items()} | {path.name: path for path in slides}
 

@@ -29,6 +29,8 @@ class Slide:
         self.size_px: tuple[int, int] = handle.dimensions
         self.um_per_px = _stated_scale(handle)
         self.series: str | None = handle.properties.get("dicom.SeriesInstanceUID")  # shared by a DICOM slide's files
+        # The corner of the scanned area: MRXS and SCN files put empty space around it.
+        self.scanned_corner = tuple(int(handle.properties.get(f"openslide.bounds-{axis}", 0)) for axis in "xy")
         self._handle = handle
         self._background = "#" + handle.properties.get(openslide.PROPERTY_NAME_BACKGROUND_COLOR, "ffffff")
 

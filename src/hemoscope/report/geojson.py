@@ -1,4 +1,4 @@
-"""A slide's cells as GeoJSON that QuPath imports. Coordinates are pixels of level 0, with y down."""
+"""A slide's cells as GeoJSON that QuPath imports, in pixels of level 0 from the scanned area's corner."""
 
 import json
 from collections import Counter
@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from hemoscope.core.errors import InputError
+from hemoscope.images.sources import Source
 from hemoscope.screening.document import cell_columns
 from hemoscope.screening.names import label_name
 from hemoscope.screening.result import FilmResult
@@ -15,7 +17,7 @@ _NORMAL_RED, _INFECTED, _REGION = (150, 150, 150), (215, 25, 35), (0, 170, 200)
 _MEASUREMENTS = ("confidence", "anomaly", "parasite", "flagged", "doubtful")
 
 
-def geojson_files(result: FilmResult) -> dict[str, bytes]:
+def geojson_files(result: FilmResult, sources: Sequence[Source]) -> dict[str, bytes]:
     """One file for each slide that was read, by file name."""
     slides = {index: Path(field.file).stem[:50] for index, field in enumerate(result.film.fields) if field.regions}
     uses = Counter(stem.casefold() for stem in slides.values())
@@ -23,15 +25,26 @@ def geojson_files(result: FilmResult) -> dict[str, bytes]:
     files = {}
     for index, stem in slides.items():
         name = stem if uses[stem.casefold()] == 1 else f"{stem}.{index + 1}"
-        features = ",\n".join(json.dumps(each, separators=(",", ":")) for each in _features(result, columns, index))
+        found = _features(result, columns, index, _scanned_corner(sources[index]))
+        features = ",\n".join(json.dumps(each, separators=(",", ":")) for each in found)
         files[f"{name}.hemoscope.geojson"] = f'{{"type":"FeatureCollection","features":[\n{features}\n]}}\n'.encode()
     return files
 
 
-def _features(result: FilmResult, columns: dict[str, list[Any]], index: int) -> Iterator[dict[str, Any]]:
+def _scanned_corner(source: Source) -> Sequence[int]:
+    """QuPath crops a slide to its scanned area, and measures from there."""
+    try:
+        return getattr(source.open(), "scanned_corner", (0, 0))
+    except InputError:
+        return 0, 0
+
+
+def _features(
+    result: FilmResult, columns: dict[str, list[Any]], index: int, corner: Sequence[int]
+) -> Iterator[dict[str, Any]]:
     film = result.film
     for region in film.fields[index].regions:
-        yield _feature(region, "annotation", "Region read", _REGION)
+        yield _feature(region, corner, "annotation", "Region read", _REGION)
     for row in (film.cells.field == index).nonzero()[0].tolist():
         kind, label = columns["kind"][row], columns["label"][row]
         name, color = label_name(label), _NORMAL_RED if label == "normal" else _COLORS[kind]
@@ -40,11 +53,13 @@ def _features(result: FilmResult, columns: dict[str, list[Any]], index: int) -> 
                 ("Red cell: Parasite", _INFECTED) if columns["infected"][row] else (f"Red cell: {name}", color)
             )
         numbers = {key: float(columns[key][row]) for key in _MEASUREMENTS if columns[key][row] is not None}
-        yield _feature(columns["box"][row], "detection", name, color, measurements=numbers)
+        yield _feature(columns["box"][row], corner, "detection", name, color, measurements=numbers)
 
 
-def _feature(box: Sequence[float], role: str, name: str, color: Sequence[int], **more: Any) -> dict[str, Any]:
-    x0, y0, x1, y1 = box
+def _feature(
+    box: Sequence[float], corner: Sequence[int], role: str, name: str, color: Sequence[int], **more: Any
+) -> dict[str, Any]:
+    x0, y0, x1, y1 = (edge - corner[at % 2] for at, edge in enumerate(box))
     return {
         "type": "Feature",
         "geometry": {"type": "Polygon", "coordinates": [[[x0, y0], [x1, y0], [x1, y1], [x0, y1], [x0, y0]]]},
