@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from hemoscope.core.errors import InputError
+from hemoscope_lab.metrics.tables import table
 from hemoscope_lab.papers.registry import NAMES, load_paper
 from hemoscope_lab.papers.run import Run
-from hemoscope_lab.papers.tables import table
 
 RESULTS = Path("results/papers")
 PAGE = Path("docs/papers.md")

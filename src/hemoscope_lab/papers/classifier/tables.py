@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from hemoscope_lab.metrics.tables import MISSING, dig, number, percent, table
 from hemoscope_lab.papers.plots import plot
-from hemoscope_lab.papers.tables import MISSING, dig, number, percent, table
 
 TYPE_LABS = ("pbc", "bccd", "jtsc", "bcisc")
 FILM_LABS = (*TYPE_LABS, "lmu")

@@ -4,10 +4,10 @@ from pathlib import Path
 from typing import Any
 
 from hemoscope_lab.metrics.paired import mean_interval, paired_t
+from hemoscope_lab.metrics.tables import MISSING, dig, number, percent, table
 from hemoscope_lab.papers.classifier.tables import balanced, film_section, start_of
 from hemoscope_lab.papers.plots import plot
 from hemoscope_lab.papers.rernet.heads import HEADS
-from hemoscope_lab.papers.tables import MISSING, dig, number, percent, table
 
 PROTOCOLS = ("random", "grouped")
 VOTE, PLAIN = "Vote", "Plain network"

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from hemoscope_lab.metrics.tables import dig, number, percent, table
 from hemoscope_lab.papers.classifier.tables import TYPE_LABS, balanced, constant_guess, start_of
-from hemoscope_lab.papers.tables import dig, number, percent, table
 
 PUBLIC_TASKS = {"types": TYPE_LABS, "blasts": ("mll-marrow", "lmu")}
 OWN_TASKS = {"own": ("held back",)}

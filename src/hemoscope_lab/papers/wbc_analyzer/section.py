@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from hemoscope_lab.metrics.tables import dig, percent, table
 from hemoscope_lab.papers.classifier.tables import TYPE_LABS, Scores, film_section, lab_table, start_of
-from hemoscope_lab.papers.tables import dig, percent, table
 
 METHOD = """\
 The net learns five normal types from `pbc`, starting from: {start}. `bccd`, `jtsc` and `bcisc` are labs that it has not

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from hemoscope.core.labels import KINDS
-from hemoscope_lab.papers.tables import MISSING, dig, number, percent, table
+from hemoscope_lab.metrics.tables import MISSING, dig, number, percent, table
 
 COHORT_NAMES = {
     "txl_test": "txl-pbc, normal",
