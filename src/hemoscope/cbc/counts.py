@@ -67,10 +67,13 @@ class Counts:
         return np.where(self.has(f"{cell_type}_pct"), self[f"{cell_type}_pct"], from_count)
 
     def reported_or_derived(self, key: str) -> Numbers:
+        """With gaps filled from the WBC or the red-cell identities, where those give the value."""
         stem = key.removesuffix("_pct")
-        if stem not in WHITE_TYPES:
-            return self[key]
-        return self.absolute(key) if key == stem else self.percent(stem)
+        if stem in WHITE_TYPES:
+            return self.absolute(key) if key == stem else self.percent(stem)
+        hb, hct, mcv = self["hb"], self["hct"], self["mcv"]
+        derived = {"rbc": 10 * hct / mcv, "mch": hb * mcv / (10 * hct), "mchc": 100 * hb / hct}
+        return np.where(self.has(key), self[key], derived.get(key, np.nan))
 
     def neutrophils(self) -> Numbers:
         return self.absolute("neut") + np.nan_to_num(self.absolute("band"))

@@ -38,7 +38,8 @@ class Scores:
 
 
 class Model(Protocol):
-    stamp: str
+    @property
+    def stamp(self) -> str: ...
 
     def score(self, counts: Counts) -> Scores: ...
 
@@ -91,7 +92,7 @@ class OnnxModel:
         from hemoscope.models.session import open_session
 
         self.stamp = card.stamp
-        self._session = open_session(content, None)
+        self._session: Any = open_session(content, None)
         self._fill = dict(zip(card.input["features"], card.input["fill"], strict=True))
         self._order = [card.labels.index(screen) for screen in SCREENS]
         if unknown := set(self._fill) - set(ANALYTES):
@@ -103,7 +104,7 @@ class OnnxModel:
         table = np.where(missing, np.array(list(self._fill.values()), np.float32), table)
         classes = self._session.run(["probabilities"], {"values": table})[0][:, self._order].astype(float)
         leukemia = np.where(counts.has("wbc") | counts.has("plt"), classes[:, 2:].sum(axis=1), np.nan)
-        return Scores(leukemia, classes=classes, filled_in=missing.any(axis=1))
+        return Scores(leukemia, classes=classes, filled_in=missing.sum(axis=1) > 0)
 
 
 def load_model(models: Path | None = None) -> Model:

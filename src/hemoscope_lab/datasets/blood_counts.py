@@ -24,12 +24,15 @@ class CountSource:
         return data / "cbc" / self.file
 
     def read(self, data: Path) -> Reading:
-        headers = Headers(self.columns)
-        try:
-            table = read_table(self.path(data), headers)
-            return read_counts(table, headers, Remarks(), units={}, sex_codes=self.sex_codes)
-        except InputError as error:
-            raise InputError(f"{self.path(data)}: {error}") from error
+        return read_file(self.path(data), self.columns, self.sex_codes)
+
+
+def read_file(path: Path, columns: dict[str, str] | None = None, sex_codes: dict[str, str] | None = None) -> Reading:
+    headers = Headers(columns)
+    try:
+        return read_counts(read_table(path, headers), headers, Remarks(), units={}, sex_codes=sex_codes or {})
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
 
 
 _TCGA_BLOOD = {  # named for the marrow, but they add up to 100 with the blood's monocytes

@@ -175,11 +175,11 @@ def _bare_name(plain: str) -> Meaning | None:
         if not re.fullmatch(_BEFORE, plain[:start]):
             continue
         for end in range(len(plain), start, -1):
-            after = _AFTER.fullmatch(plain, end)
-            stem = plain[start:end]
-            key = after and next((key for key, pattern in _NAMES.items() if re.fullmatch(pattern, stem)), None)
-            if after and key and (meaning := _qualified(key, plain[:start], stem, after)):
-                return meaning
+            if after := _AFTER.fullmatch(plain, end):
+                stem = plain[start:end]
+                for key, pattern in _NAMES.items():
+                    if re.fullmatch(pattern, stem) and (meaning := _qualified(key, plain[:start], stem, after)):
+                        return meaning
     return None
 
 

@@ -99,7 +99,7 @@ def _from_wide(grid: pl.DataFrame, at: int, headers: Headers) -> Table:
     alone = body.select(pl.sum_horizontal(pl.all().is_not_null()) == 1).to_series()
     footer = alone & first.str.contains(r"^\s*\p{L}.*(:|\s\p{L})|^\s*(#|[-=_`]{3})") & (body.width > 1)
     skip = (first.str.contains(_SUMMARY) | footer | (value == header[measured[0]])).fill_null(False)
-    notes = ()
+    notes: tuple[str, ...] = ()
     if skip.any():
         notes = (f"Left out {skip.sum()} line(s) that hold no sample, such as '{(first.filter(skip)[0] or '')[:40]}'.",)
         body, overlong = body.filter(~skip), None if overlong is None else overlong.filter(~skip)

@@ -115,7 +115,7 @@ def _with_unit_column(table: Table, name: str) -> pl.Series:
 
 def _own_units(units: Mapping[str, str], meanings: Mapping[str, Meaning], headers: Headers) -> dict[str, str]:
     """The user's units by header; each may be given for a header or for an analyte."""
-    own = {}
+    own: dict[str, str] = {}
     for target, unit in units.items():
         role = target if target in ANALYTES else headers.analyte(target)
         names = [target] if target in meanings else [name for name in meanings if meanings[name].role == role]

@@ -162,8 +162,8 @@ def _settle_differential(columns: list[Column], wbc: Numbers) -> None:
         elif role in decided:
             column.meaning = Meaning(f"{role}_pct")
         elif len(twins) == 2:  # both kinds under one name: the count is the percentage's share of the WBC
-            count, percent = twins if _ratio(twins[0].numbers * 100, twins[1].numbers * wbc) < 1.5 else twins[::-1]
-            count.meaning, percent.meaning = Meaning(role), Meaning(f"{role}_pct")
+            count, share = twins if _ratio(twins[0].numbers * 100, twins[1].numbers * wbc) < 1.5 else twins[::-1]
+            count.meaning, share.meaning = Meaning(role), Meaning(f"{role}_pct")
         else:
             open_columns.append(column)
     as_percent = _are_percentages(open_columns, wbc)
