@@ -36,6 +36,10 @@ def photo_path(store: Store, photo: Record) -> Path:
     return store.originals.folder(photo.case_id) / str(photo.path)
 
 
+def photo_source(store: Store, photo: Record) -> Source:
+    return Source(photo.name, photo_path(store, photo))
+
+
 def open_photo(store: Store, case_id: str, number: int) -> Picture:
     photo = photo_record(store, case_id, number)
     return _opened(photo.name, photo_path(store, photo))

@@ -25,8 +25,8 @@ _PHOTOS_A_CASE = 40
 _SIGNED = cases.c.signed_revision == cases.c.revision
 
 
-def learn(store: Store, models: Mapping[str, Model], name: str, user_name: str) -> dict[str, Any]:
-    """Fit `models`, which no profile has adjusted, to the latest signed cases. Returns the attempt as it is recorded."""
+def learn(store: Store, models: Mapping[str, Model], name: str, user_name: str) -> None:
+    """Fit `models`, which no profile has adjusted, to the latest signed cases, and record how that fared."""
     earlier = attempts(store, name)
     held_back = _split(store, earlier[0]["held_back"] if earlier else {})
     current = shelf.load_profile(name) if name in shelf.site_names() else None
@@ -54,7 +54,6 @@ def learn(store: Store, models: Mapping[str, Model], name: str, user_name: str) 
     text = f"Site profile {name} {outcome}: {before} of {total} held-back cells right before, {after} after"
     with store.database.writing() as db:
         trail.record(db, None, user_name, "learn", text, **attempt)
-    return attempt
 
 
 def use_version(store: Store, name: str, version: int, user_name: str) -> None:

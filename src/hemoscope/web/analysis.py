@@ -15,7 +15,7 @@ from hemoscope.store import jobs
 from hemoscope.store.case import ANALYSIS_FAILED
 from hemoscope.store.corrections import DEFAULT_K
 from hemoscope.store.errors import NotFound
-from hemoscope.store.pictures import cut_thumbnails, photo_path
+from hemoscope.store.pictures import cut_thumbnails, photo_source
 from hemoscope.store.store import Store
 from hemoscope.web.errors import log_failure
 
@@ -31,7 +31,7 @@ def analyze_next(store: Store, analyzer: Analyzer) -> bool:
     # Each turn ends by searching the whole film for repeats, so turns lengthen as the film grows.
     results, deadline = [], time.monotonic() + _TURN_S * (1 + turn.photos[0].number / 100)
     for photo in turn.photos:
-        source = Source(photo.name, photo_path(store, photo))
+        source = photo_source(store, photo)
         if turn.failed_starts >= MAX_FAILED_STARTS:
             results.append(_failed(source, "The server stopped each time that it analyzed this file."))
         else:

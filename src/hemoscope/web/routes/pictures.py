@@ -69,11 +69,15 @@ def get_photo_cells(
 def get_geojson(service: Served, case_id: str, number: Number) -> Response:
     """A slide's cells, as corrected, for QuPath."""
     result = service.store.case(case_id).result
-    fields = tuple(each if n == number else replace(each, regions=()) for n, each in enumerate(result.film.fields))
-    for content in geojson_files(replace(result, film=replace(result.film, fields=fields))).values():
-        disposition = f'attachment; filename="hemoscope-{case_id[:8]}-{number + 1}.geojson"'
-        return Response(content, media_type="application/geo+json", headers={"content-disposition": disposition})
-    raise NotFound("This case has no such slide.")
+    film = result.film
+    if number >= len(film.fields) or not film.fields[number].regions:
+        raise NotFound("This case has no such slide.")
+    cells = film.cells.where(film.cells.field == number).updated(slice(None), field=0)
+    slide = replace(result, film=replace(film, fields=(film.fields[number],), cells=cells))
+    source = pictures.photo_source(service.store, pictures.photo_record(service.store, case_id, number))
+    (content,) = geojson_files(slide, [source]).values()
+    disposition = f'attachment; filename="hemoscope-{case_id[:8]}-{number + 1}.geojson"'
+    return Response(content, media_type="application/geo+json", headers={"content-disposition": disposition})
 
 
 @router.get("/photos/{number}/image", response_class=Response, responses=replies.file_of("image/jpeg"))

@@ -9,7 +9,7 @@ import { openField } from "./field.js";
 const previews = new WeakMap(); // for each review, so that redrawing loads none of them again
 
 export function photosPane(review, labels) {
-  const hint = "The count rises as you go. A phone that is signed in to this case can add photos too.";
+  const hint = "The count rises as you go. Photos can come from any device that has this case open.";
   const cards = review.view.fields.map((field, number) => card(review, labels, field, number));
   const isRefused = (_, number) => review.view.fields[number].refusal;
   return h(

@@ -100,7 +100,7 @@ export class Review extends EventTarget {
 
   #show(view) {
     const refused = view.fields.slice(this.view.fields.length).filter((field) => field.refusal);
-    if (refused.length) toast(`${refused.at(-1).file} was refused: ${refused.at(-1).refusal.detail}`, "error");
+    if (refused.length) toast(`${refused.at(-1).file} was refused: ${refused.at(-1).refusal.detail}`);
     const alarms = (each) => String(each.alerts.map((alert) => alert.id));
     if (alarms(view) !== alarms(this.view)) dispatchEvent(new Event("alerts-changed"));
     if (view.version !== this.view.version) this.unlocked = false;
