@@ -53,6 +53,7 @@ def workbook(**sheets):
         "Hb,Unit,WBC,Unit,PLT\n13.5,g/dL,7.5,G/L,250\n62,g/L,900,/uL,20\n",
         'Name,Hb,WBC,PLT\n5\'11" tall,13.5,7.5,250\n"B, C",6.2,0.9,20\n',
         "ID,Hb,WBC,PLT,HbA1c (%),WBC (urine)\nA,13.5,7.5,250,5,0\nB,6.2,0.9,20,6,3\nMean,9.8,4.2,135,,\n",
+        "Hb,WBC,PLT,\n-,-,-,\n13.5,7.5,250,1\n6.2,0.9,20,2\n",
         "Hb    WBC   PLT\n13.5  7.5   250\n6.2   0.9   20\n",
         "Sample ID,Test,Result,Units\nA,HGB,13.5,g/dL\nA,Sodium,140,mmol/L\nA,WBC,7.5,10^9/L\nA,PLT,250,\n"
         "B,HGB,62,g/L\nB,WBC,0.9,10^9/L\nB,PLT,20,\n",
@@ -152,6 +153,7 @@ def test_a_censored_value_stands_at_its_limit():
         ("foo,bar\n1,2\n", "'foo', 'bar'.*--column"),
         ("Hb,WBC\n9000,5\n8000,6\n7000,7\n", "'Hb'.*--unit"),
         ("Hb,HGB,WBC\n13,9,5\n", "both hold Hemoglobin"),
+        ("Hb,WBC,PLT\n13,5,7,5,250\n", "more cells than there are headers"),
         ("H\0b\0,\0", "utf-16"),
         ("PK\x03\x04 cut short", "damaged"),
         ('{"hb": ', "broken JSON"),
@@ -160,6 +162,11 @@ def test_a_censored_value_stands_at_its_limit():
 def test_unreadable_files_name_the_cause(text, words):
     with pytest.raises(InputError, match=f"day.csv: .*{words}"):
         screened(text)
+
+
+def test_no_patient_is_taken_for_a_footer():
+    rows = screened("ID,Hb,WBC\n# 1,5,70\nMax,5,70\nSample B,,\nEnd of report\n").rows
+    assert [row.id for row in rows] == ["# 1", "Max", "Sample B"]
 
 
 def test_own_headers():

@@ -35,7 +35,9 @@ def test_erythroblasts_are_taken_out_of_the_wbc_once():
 
 
 def test_the_count_can_set_the_level():
-    assert levels(joined(hb=60))["cbc_critical_hb_low"] == "urgent"
+    result = joined(hb=60)
+    assert levels(result)["cbc_critical_hb_low"] == "urgent"
+    assert "make a film" not in result.findings[0].text
 
 
 def test_schistocytes_are_urgent_with_low_platelets():

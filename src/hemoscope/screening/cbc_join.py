@@ -1,5 +1,6 @@
 """What a film and the same patient's blood count say together."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
@@ -67,8 +68,13 @@ def join_cbc(result: FilmResult, cbc: Sample) -> FilmResult:
     join = CbcJoin(cbc, wbc if absolute else None, absolute, estimate, tuple(_disagreements(result, cbc, estimate)))
 
     film = [_in_light_of(finding, join) for finding in result.findings]
-    own = [replace(finding, code=f"cbc_{finding.code}", text=f"CBC: {finding.text}") for finding in cbc.findings]
+    own = [replace(finding, code=f"cbc_{finding.code}", text=_on_a_film(finding.text)) for finding in cbc.findings]
     return replace(result.with_findings([*film, *_from_both(result, join), *own]), cbc=join)
+
+
+def _on_a_film(text: str) -> str:
+    """A count's finding without its request for the film that is being reported."""
+    return "CBC: " + re.sub(r"make a film and |(:|,? and) make a film( now)?(?! and)", "", text)
 
 
 def _platelet_estimate(result: FilmResult, cbc: Sample) -> PlateletEstimate | None:

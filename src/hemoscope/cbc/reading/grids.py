@@ -31,9 +31,12 @@ def read_delimited(text: str, headers: Headers) -> Table:
     width = max(map(len, heads[separator]), default=0) + 1  # the spare column shows rows that run over
     if width > MAX_COLUMNS:
         raise InputError(f"more than {MAX_COLUMNS} columns")
-    grid = _grid(text, separator, width)
-    if table := find_table(grid, headers):
-        return table
+    if width * text.count("\n") > max(2 * len(text), _MAX_SHEET_CELLS // 5):
+        raise InputError(f"one line has {width - 1} cells and most have far fewer")
+    if table := find_table(_grid(text, separator, width), headers):
+        # A header that ends in an empty cell has announced the columns that it does not name.
+        padded = any(row and not row[-1].strip() and analytes_in(row, headers) for row in heads[separator])
+        return replace(table, overlong=None) if padded else table
     raise no_counts(max(heads[separator][:20], key=lambda row: sum(map(bool, row)), default=[]))
 
 

@@ -12,11 +12,14 @@ from hemoscope.core.errors import InputError
 
 HEAD_ROWS = 100  # the header must be among these
 MAX_COLUMNS = 2000
+_HEAD_CELLS = 10_000
 Row = Sequence[str | None]
 
 _RANGE = re.compile(r"[(\[]?\s*[\d.,]+\s*(-|–|~|to)\s*[\d.,]+\s*[)\]]?")
 _NUMBER = re.compile(r"[<>]?\s*\d")
-_SUMMARY = r"(?i)^\s*(#\s|(grand )?(totals?|sum|mean|average|median|min|max|sd|std|count)\s*:?\s*$)"
+_SUMMARY = r"(?i)^\s*((grand )?totals?|sum|mean|average|median)\s*:?\s*$"
+_SPREAD = r"(?i)^\s*(min|max|sd|std|count)\s*:?\s*$"  # only beside a summary, since Min and Max are names too
+_REMARK = r"(?i)^\s*(\p{L}.*:|\S+\s+\S+\s+\S|page \d|#|[-=_`]{3})"
 _TEST = re.compile("(lab)?(test|analyte|parameter|param|component|item|investigation|assay|exam|loinc)(name|code)?")
 _RESULT = re.compile("(test|lab|observed|numeric)?(result|value|ergebnis|wert|resultat|resultado)s?(value|num)?")
 UNIT_HEADER = re.compile("(result|value)?(units?|uom|einheit|unite|unidad)")
@@ -45,7 +48,7 @@ def is_long_header(row: Row) -> bool:
 
 def find_table(grid: pl.DataFrame, headers: Headers) -> Table | None:
     grid = grid.filter(pl.any_horizontal(pl.all().str.contains(r"\S")))
-    head = grid.head(HEAD_ROWS)
+    head = grid.head(min(HEAD_ROWS, _HEAD_CELLS // max(1, grid.width) + 3))
     rows = head.rows()
     if not rows:
         return None
@@ -97,8 +100,10 @@ def _from_wide(grid: pl.DataFrame, at: int, headers: Headers) -> Table:
 
     first, value = body.to_series(0), body[names[measured[0]]]
     alone = body.select(pl.sum_horizontal(pl.all().is_not_null()) == 1).to_series()
-    footer = alone & first.str.contains(r"^\s*\p{L}.*(:|\s\p{L})|^\s*(#|[-=_`]{3})") & (body.width > 1)
-    skip = (first.str.contains(_SUMMARY) | footer | (value == header[measured[0]])).fill_null(False)
+    footer = first.str.contains(_REMARK) & alone & ~value.str.contains(r"^\s*[<>]?\d").fill_null(False)
+    summary = first.str.contains(_SUMMARY)
+    summary |= first.str.contains(_SPREAD) & summary.any()
+    skip = (summary | footer | (value == header[measured[0]])).fill_null(False)
     notes: tuple[str, ...] = ()
     if skip.any():
         notes = (f"Left out {skip.sum()} line(s) that hold no sample, such as '{(first.filter(skip)[0] or '')[:40]}'.",)

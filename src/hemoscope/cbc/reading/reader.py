@@ -65,8 +65,12 @@ def read_counts(
     values, unusable = _merge(columns, notes)
     for name, role in {column.header: column.meaning.role for column in columns if column.unit}.items():
         unusable[role] |= _report_states(table.cells[name], parsed[name], role, remarks) & np.isnan(values[role])
-    if table.overlong is not None and 0 < table.overlong.sum() <= len(table.cells) / 2:
+    if table.overlong is not None and table.overlong.any():
         shifted = table.overlong.to_numpy()
+        if shifted.all():
+            raise InputError(
+                "every row has more cells than there are headers: name each column, or quote numbers with commas"
+            )
         remarks.problem(shifted, "The row has more cells than there are headers, so its values were not used.")
         for key in values:
             values[key][shifted], unusable[key][shifted] = np.nan, True
