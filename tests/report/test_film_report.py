@@ -54,10 +54,10 @@ def test_doubtful_cells_come_first(result):
 
 def test_a_crop_shows_its_cell_even_at_the_edge():
     image = np.full((480, 640, 3), 255, np.uint8)
-    image[440:, 600:] = (200, 0, 0)
-    result = assess(made_film(cells_of("white", {"blast": 1}, box=(600, 440, 640, 480)), white={}, red=0, platelets=0))
+    image[450:, 610:] = (200, 0, 0)
+    result = assess(made_film(cells_of("white", {"blast": 1}, box=(610, 450, 640, 480)), white={}, red=0, platelets=0))
     crop = collect_pictures(result, lambda _: ArrayPicture(image)).cells[0]
-    blue, _, red = cv2.imdecode(np.frombuffer(crop, np.uint8), cv2.IMREAD_COLOR)[-10, -10]
+    blue, _, red = cv2.imdecode(np.frombuffer(crop, np.uint8), cv2.IMREAD_COLOR)[72, 72]
     assert red > 180 > 30 > blue
 
 

@@ -34,7 +34,7 @@ def test_a_normal_film_is_quiet():
 def test_intervals_are_exact_and_rare_cells_never_read_as_zero():
     assert Share(20, 100).to_dict()["interval"] == [12.7, 29.2]
     assert Share(40, 200).to_dict()["interval"] == [14.7, 26.2]
-    assert Share(1, 300).to_dict()["percent"] == 0.33
+    assert Share(1, 300).to_dict()["percent"] == 0.3
     assert Share(1, 200_000).text.startswith("0.0005%")
 
 
@@ -82,7 +82,7 @@ def test_prominent_promyelocytes_lead_but_a_left_shift_is_not_urgent():
 def test_a_malaria_film_leads_with_parasites_and_a_sickle_film_with_sickle_cells():
     noise = [cells_of("white", {"blast": 1, "eosinophil": 30}), cells_of("red", {"target": 500})]
     assert assess(made_film(*noise, infected(120))).findings[0].code == "parasites"
-    assert assess(made_film(*noise, cells_of("red", {"sickle": 150}))).findings[0].code == "sickle"
+    assert assess(made_film(*noise, cells_of("red", {"sickle": 150, "schistocyte": 200}))).findings[0].code == "sickle"
 
 
 @pytest.mark.parametrize(

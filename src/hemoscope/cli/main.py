@@ -51,7 +51,7 @@ def run(arguments: Sequence[str]) -> int:
     try:
         return app(list(arguments), prog_name="hemoscope", standalone_mode=False) or 0
     except typer.TyperException as error:
-        problem = f"{error.format_message()} See 'hemoscope --help'."
+        problem = f"{error.format_message().rstrip('.')} (see hemoscope --help)"
     except InputError as error:
         problem = str(error)
     except OSError as error:

@@ -53,7 +53,8 @@ def red_galleries(result: FilmResult) -> list[Gallery]:
     if red is None:
         return []
     labels = sorted(
-        (label for label in red.shapes if red.shapes[label].share.count), key=lambda label: -red.shapes[label].grade
+        (label for label in red.shapes if red.shapes[label].share.count),
+        key=lambda label: (label == "normal", -red.shapes[label].grade),
     )
     return [
         _gallery(
@@ -76,9 +77,9 @@ def mapped_rows(result: FilmResult) -> list[int]:
     remarks = (*result.findings, *result.notes)
     rows = [row for each in remarks if each.code in _MAPPED_CODES for row in each.cells[:_MAPS_PER_FINDING]]
     rows += [row for finding in result.findings for row in finding.cells[:2] if white[row]]
-    others = _MOST_MAPS if result.film.single_cells else _MAPS_PER_FINDING
-    rows += doubtful_first(cells, white)[: max(0, others - len(rows))].tolist()
-    return list(dict.fromkeys(rows))[:_MOST_MAPS]
+    fewest = _MOST_MAPS if result.film.single_cells else _MAPS_PER_FINDING
+    most = min(max(len(set(rows)), fewest), _MOST_MAPS)
+    return list(dict.fromkeys([*rows, *doubtful_first(cells, white)[:most].tolist()]))[:most]
 
 
 def cell_caption(result: FilmResult, row: int) -> str:
@@ -86,9 +87,7 @@ def cell_caption(result: FilmResult, row: int) -> str:
     label = LABELS[cells.label[row]]
     if cells.infected[row]:
         return (
-            "Infected"
-            if np.isnan(cells.parasite[row]) or cells.reviewed[row]
-            else f"Parasite {cells.parasite[row]:.2f}"
+            "Infected" if np.isnan(cells.parasite[row]) or cells.reviewed[row] else f"Suspect {cells.parasite[row]:.2f}"
         )
     name = label_name(label).removesuffix(" neutrophil").removesuffix(" cell")
     return name if cells.reviewed[row] or label == UNIDENTIFIED else f"{name} {min(cells.confidence[row], 0.99):.0%}"

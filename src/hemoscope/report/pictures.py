@@ -1,28 +1,24 @@
 """The pictures in a report, cut from the originals. Each photo is opened once and only small JPEGs are kept."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
 from hemoscope.core.arrays import Rgb
 from hemoscope.core.errors import InputError
-from hemoscope.core.labels import KINDS
+from hemoscope.film.analyzer import Analyzer
+from hemoscope.film.evidence import cell_evidence, overlay, view_around
 from hemoscope.film.pool import in_order
-from hemoscope.images.picture import Picture
+from hemoscope.film.view import squares_around
+from hemoscope.images.picture import Picture, size_within
 from hemoscope.report import galleries
 from hemoscope.report.overlay import draw_overlay
 from hemoscope.screening.result import FilmResult
-
-if TYPE_CHECKING:
-    from hemoscope.film.analyzer import Analyzer
 
 MOST_FIELDS = 1000
 _FIELD_PIXELS = 40_000_000  # shared by all the overlays
@@ -113,25 +109,20 @@ def _overlaid_fields(result: FilmResult) -> set[int]:
 
 
 def _jpeg(image: Rgb, quality: int = 88) -> bytes:
-    return cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, quality))[
-        1
-    ].tobytes()
+    _, encoded = cv2.imencode(".jpg", cv2.cvtColor(image, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, quality))
+    return encoded.tobytes()
 
 
 def _crop(result: FilmResult, picture: Picture, row: int) -> bytes:
-    cells = result.film.cells
-    kind, (x0, y0, x1, y1) = KINDS[cells.kind[row]], cells.box[row].tolist()
-    red_px = result.film.fields[cells.field[row]].red_px or 0
-    width, height = picture.size_px
-    side = max(1, min(round(max(1.2 * max(x1 - x0, y1 - y0), _CROP_RED_CELLS[kind] * red_px)), width, height))
-    left = min(max(round((x0 + x1 - side) / 2), 0), width - side)
-    top = min(max(round((y0 + y1 - side) / 2), 0), height - side)
-    return _jpeg(picture.read((_CROP_PX[kind],) * 2, (left, top, left + side, top + side)))
+    """Under even white light, since a dim or tinted photo hides what a reviewer looks for."""
+    cell = result.film.cells.where(np.array([row]))
+    kind, longest = cell.kind_names()[0], float((cell.box[0, 2:] - cell.box[0, :2]).max())
+    red_px = result.film.fields[cell.field[0]].red_px or longest
+    square = squares_around(cell.centers(), max(1.2 * longest, _CROP_RED_CELLS[kind] * red_px))
+    return _jpeg(view_around(picture, cell.centers()[0], red_px).crops(square, _CROP_PX[kind])[0])
 
 
 def _heat_maps(result: FilmResult, analyzer: Analyzer, picture: Picture, rows: list[int]) -> dict[int, HeatMaps]:
-    from hemoscope.film.evidence import cell_evidence, overlay
-
     cells = result.film.cells.where(np.array(rows))
     found = cell_evidence(analyzer, picture, result.film.fields[cells.field[0]], cells)
     return {
@@ -146,9 +137,7 @@ def _heat_maps(result: FilmResult, analyzer: Analyzer, picture: Picture, rows: l
 
 def _overview(result: FilmResult, picture: Picture, index: int, side_px: int) -> bytes:
     field, cells = result.film.fields[index], result.film.cells
-    width, height = picture.size_px
-    scale = min(1.0, (side_px if field.usable else _FIELD_SIDE_PX[0]) / max(width, height))
-    thumbnail = picture.read((max(1, round(width * scale)), max(1, round(height * scale))))
+    thumbnail = picture.read(size_within(picture.size_px, side_px if field.usable else _FIELD_SIDE_PX[0]))
     if field.usable:
         thumbnail = draw_overlay(thumbnail, field, cells.where(cells.field == index))
     return _jpeg(thumbnail, quality=72)

@@ -58,9 +58,10 @@ def _findings(counts: FilmResult) -> list[Finding]:
     if red:
         grave += parasite_finding(counts, red)
         shapes = shape_findings(counts, red, any(finding.code == "low_platelets" for finding in platelets))
-        grave += [
-            (red.shapes[label].strength, shapes.pop(label)) for label in ("sickle", "schistocyte") if label in shapes
-        ]
+        if "sickle" in shapes:  # fragments come with sickling, so they follow it
+            grave.append((red.shapes["sickle"].strength, shapes.pop("sickle")))
+        elif "schistocyte" in shapes:
+            grave.append((red.shapes["schistocyte"].strength, shapes.pop("schistocyte")))
     return [
         *(finding for _, finding in sorted(grave, key=lambda pair: -pair[0])),
         *white.others(),

@@ -39,8 +39,8 @@ def counted(count: int, noun: str) -> str:
 
 
 def rounded(value: float) -> float:
-    """One decimal, or two significant digits below 1, so that a rare cell never reads as zero."""
-    if 0 < value < 1:
+    """One decimal, or two significant digits below 0.1, so that a rare cell never reads as zero."""
+    if 0 < value < 0.1:
         return round(value, 1 - math.floor(math.log10(value)))
     return round(value, 1)
 

@@ -34,7 +34,7 @@ def parasite_finding(result: FilmResult, red: RedCells) -> Iterator[tuple[float,
     elif excess.beyond(limits.suspect_chance) or confident.beyond(limits.suspect_chance):
         level, verdict = "review", "Errors could explain this many, but seldom cells like these: check each one."
     else:
-        level, verdict = "none", "Classifier errors explain this many."
+        level, verdict = "none", "Classifier errors can explain this many."
     if level == "none":
         text += f". {verdict}"
     elif red.parasitemia:
@@ -63,7 +63,7 @@ def shape_findings(result: FilmResult, red: RedCells, low_platelets: bool) -> di
             level = "urgent"
             text += " With few platelets, a thrombotic microangiopathy has to be excluded."
         if label == "schistocyte" and share.total < limits.red_cells_for_schistocytes:
-            text += f" Count {limits.red_cells_for_schistocytes:,.0f} red cells."
+            text += f" A schistocyte count needs {limits.red_cells_for_schistocytes:,.0f} red cells."
         if label in ("macrocyte", "microcyte") and red.sizes and red.sizes.unit == "median":
             text += " Size is relative to this film's own red cells."
         rows = surest_first(cells, red.is_graded & cells.has_label(label))

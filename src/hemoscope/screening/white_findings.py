@@ -60,7 +60,7 @@ class WhiteFindings:
         if level != "none" and share.total >= limits.white_cells_for_ranges:
             text += _blast_lines(share)
             if share.total < limits.white_cells_with_blasts:
-                text += f" Count {limits.white_cells_with_blasts:.0f} cells."
+                text += f" A blast count needs {limits.white_cells_with_blasts:.0f} white cells."
         return self._finding("blast", level, text, "blast")
 
     def _promyelocytes(self, excess: Excess) -> Finding:
