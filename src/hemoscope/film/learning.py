@@ -93,12 +93,19 @@ def _of_source(analyzer: Analyzer, source: Source, label: str) -> Examples | str
             field, cells = analyzer.field(picture)
         if field.refusal:
             return f"{source.name}: {field.refusal.detail}"
-        return examples_of(picture, field, cells) if is_field and not label else _of_cell(picture, field, cells, label)
+        return (
+            examples_of(picture, field, cells)
+            if is_field and not label
+            else example_of_cell(picture, field, cells, label)
+        )
     except InputError as error:
         return str(error)
 
 
-def _of_cell(picture: Picture, field: Field, cell: Cells, label: str) -> Examples:
+def example_of_cell(picture: Picture, field: Field, cell: Cells, label: str) -> Examples:
+    """The example in an image that was analyzed as a single cell."""
+    if not field.usable:
+        return Examples()
     first, labels = np.zeros(1, np.intp), np.array([label], "U24")
     if label in ("infected", "uninfected"):
         cell = cell.updated(first, box=(0, 0, *field.size_px))

@@ -16,7 +16,7 @@ TOO_SMALL = Refusal("too_small", "The cells are too small to read. Use a higher 
 REFUSAL_OF_SIGHT = {"thick_film": THICK_FILM, "not_blood": NOT_BLOOD, "too_fine": TOO_SMALL}
 
 SMALLEST_RED_PX = 14
-MOST_BLUR = 0.075  # of a red cell's width, as a Gaussian's sigma
+MOST_BLUR = 0.08  # of a red cell's width, as a Gaussian's sigma
 _FINE, _COARSE = 0.6, 2.4  # working pixels
 
 

@@ -14,7 +14,10 @@ from hemoscope.film.white import CLASSES, NOT_WHITE, named, read_white
 from hemoscope.models.slots import Model
 
 TYPICAL_RED_DENSITY = np.array([0.2, 0.38, 0.28], np.float32)
-_LEAST_SHOWN = {"red": 0.5, "white": 0.75}  # red-cell widths of a cut cell that must show for it to be listed
+# How much of a cell at the edge must show for it to be listed, in red-cell widths. A cut red cell can be neither graded
+# nor searched, so a field leaves it out; a close-up, where half the cells touch the edge, keeps it.
+_LEAST_RED, _LEAST_RED_IN_CLOSE_UP, _LEAST_WHITE = 0.92, 0.25, 0.6
+_CLOSE_UP_AREA = 64  # square red-cell widths
 _GIANT_PLATELET = 0.9  # red-cell widths
 
 
@@ -28,9 +31,9 @@ def read_cells(models: Mapping[str, Model], view: View, cells: Cells, red_px: fl
     whole, shown = uncut(cells.box, view), box_sides(cells.box).min(axis=1) / red_px
     cells = cells.updated(slice(None), whole=whole, size=diameters(cells.box) / red_px, confidence=cells.detection)
     cells = cells.updated(cells.is_kind("platelet"), label="platelet")
-    sliver = (cells.is_kind("red") & (shown < _LEAST_SHOWN["red"])) | (
-        cells.is_kind("white") & (shown < _LEAST_SHOWN["white"])
-    )
+    is_close_up = np.prod(view.picture.size_px) < _CLOSE_UP_AREA * red_px**2
+    least_red = _LEAST_RED_IN_CLOSE_UP if is_close_up else _LEAST_RED
+    sliver = shown < np.select([cells.is_kind("red"), cells.is_kind("white")], [least_red, _LEAST_WHITE], 0)
     cells = cells.where(whole | ~sliver)
     # A platelet as large as a red cell may be a clump or a small lymphocyte, which the white-cell classifier can tell.
     nucleated = cells.is_kind("white") | (cells.is_kind("platelet") & (cells.size >= _GIANT_PLATELET))

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from hemoscope.core.arrays import Floats
 from hemoscope.core.errors import InputError
-from hemoscope.models.card import MODEL_FILE, Card, find_cards
+from hemoscope.models.card import MODEL_FILE, SHIPPED, Card, find_cards
 
-FILM_SLOTS = ("scale", "detector", "white", "red", "red_expert", "white_anomaly", "red_anomaly")
+_NEEDED_SLOTS = ("scale", "detector", "white", "red", "red_expert")
+FILM_SLOTS = (*_NEEDED_SLOTS, "white_anomaly", "red_anomaly")
 _BATCH_VALUES = 1_500_000  # input values in one pass: bounds memory, and keeps the activations in cache
 
 
@@ -21,6 +22,7 @@ class Model:
     def __init__(self, card: Card, folder: Path, threads: int | None = None) -> None:
         self.card = card
         self._path = folder / MODEL_FILE
+        self._content = card.verified_bytes(self._path)
         self._threads = threads
         self._session: Any = None
         self._opening = threading.Lock()
@@ -31,9 +33,8 @@ class Model:
             if self._session is None:
                 from hemoscope.models.session import open_session
 
-                content = self.card.verified_bytes(self._path)
                 try:
-                    self._session = open_session(content, self._threads)
+                    self._session, self._content = open_session(self._content, self._threads), b""
                 except Exception as error:  # onnxruntime's errors share no narrower base class
                     raise InputError(f"{self._path}: onnxruntime cannot open it") from error
             return self._session
@@ -63,10 +64,11 @@ class Model:
 
 def load_models(folder: Path | None = None, threads: int | None = None) -> dict[str, Model]:
     """The shipped film models by slot, with those in `folder` in their place."""
+    found = find_cards(folder)
+    if missing := [slot for slot in _NEEDED_SLOTS if slot not in found]:
+        raise InputError(f"{SHIPPED}: no {missing[0]} model, so this installation is incomplete; install it again")
     return {
-        slot: _cached_model(where, repr(card), threads)
-        for slot, (card, where) in find_cards(folder).items()
-        if slot in FILM_SLOTS
+        slot: _cached_model(where, repr(card), threads) for slot, (card, where) in found.items() if slot in FILM_SLOTS
     }
 
 

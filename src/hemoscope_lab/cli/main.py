@@ -7,6 +7,7 @@ import typer
 from hemoscope.core.errors import InputError
 from hemoscope_lab.cli.adapt import adapt
 from hemoscope_lab.cli.reproduce import papers_page, reproduce
+from hemoscope_lab.cli.train import evaluate, train
 
 app = typer.Typer(
     help="Train, measure and compare hemoscope's models.",
@@ -15,6 +16,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(train)
+app.command()(evaluate)
 app.command()(reproduce)
 app.command()(papers_page)
 app.command()(adapt)

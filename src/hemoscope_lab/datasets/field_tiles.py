@@ -9,6 +9,7 @@ from hemoscope.core.cells import Cells
 from hemoscope.drawing.optics import Optics
 from hemoscope.drawing.stain import Stain
 from hemoscope.drawing.unusable import draw_empty_field
+from hemoscope.film.reading import TYPICAL_RED_DENSITY
 from hemoscope.film.view import WORKING_RED_PX, View, squares_around
 from hemoscope.images.array import ArrayPicture
 from hemoscope_lab.datasets.composed import RealCells, composed_field
@@ -26,10 +27,11 @@ class Tile:
     image: np.ndarray
     boxes: np.ndarray  # (MOST_BOXES, 5): x0, y0, x1, y1, kind
     extent: tuple[int, int]  # the part of the tile that the field fills
+    red_density: np.ndarray
     source: str
 
 
-def field_tiles(data: Path, models: Path, size: float, seed: int) -> list[Tile]:
+def field_tiles(data: Path, models: Path | None, size: float, seed: int) -> list[Tile]:
     real = RealCells.sampled(data, size)
     seeds = range(seed * 100_000, seed * 100_000 + max(8, round(3000 * size)))
     tiles = made_in_parallel(lambda seed: _tile(*composed_field(seed, real, TILE_PX), "composed"), seeds)
@@ -49,7 +51,9 @@ def _tile(image: np.ndarray, cells: Cells, source: str, x: int = 0, y: int = 0) 
     boxes[: len(rows)] = rows
     padded = np.full((TILE_PX, TILE_PX, 3), 255, np.uint8)
     padded[:height, :width] = part
-    return Tile(padded, boxes, (width, height), source)
+    inner = cells.centers()[cells.is_kind("red") & (shown > 0.9)] - (x, y)
+    red = View.of(ArrayPicture(padded), WORKING_RED_PX).red_density(inner) if len(inner) else TYPICAL_RED_DENSITY
+    return Tile(padded, boxes, (width, height), np.maximum(red, np.float32(0.02)), source)
 
 
 def _tile_without_cells(seed: int) -> Tile:

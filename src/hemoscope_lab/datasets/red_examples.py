@@ -44,7 +44,7 @@ def shape_of(mark: str) -> str:
     return SHAPE_OF_MARK.get(mark.lower(), mark.lower())
 
 
-def real_red(data: Path, models: Path, size: float, split: str = "train") -> list[RedExample]:
+def real_red(data: Path, models: Path | None, size: float, split: str = "train") -> list[RedExample]:
     return [example for some in made_in_parallel(_of_survey, surveys(data, models, size, split)) for example in some]
 
 

@@ -28,7 +28,7 @@ class Patch:
     source: str
 
 
-def scale_patches(data: Path, models: Path, size: float, seed: int) -> list[Patch]:
+def scale_patches(data: Path, models: Path | None, size: float, seed: int) -> list[Patch]:
     sets = [name for name in training_sets(data, "cells") if name not in CUT_OUT_SETS]
     singles = thinned([image for name in sets for image in cell_images(data, name, "train")], size / 2)
     seeds = range(seed * 100_000, seed * 100_000 + max(8, round(900 * size)))

@@ -41,7 +41,9 @@ class Survey:
         return View.of(open_photo(self.marked.path), self.red_px, outline=self.outline)
 
 
-def surveys(data: Path, models: Path, size: float, split: str = "train", only_marked: bool = False) -> list[Survey]:
+def surveys(
+    data: Path, models: Path | None, size: float, split: str = "train", only_marked: bool = False
+) -> list[Survey]:
     """Every training field and a sample of the single-cell images. The detector is the one in `models`, or shipped."""
     fields = [field for name in training_sets(data, "fields") for field in marked_fields(data, name, split)]
     for name in training_sets(data, "cells"):
@@ -49,7 +51,7 @@ def surveys(data: Path, models: Path, size: float, split: str = "train", only_ma
             images = cell_images(data, name, split)
             for image in images[:: max(1, len(images) // _CELL_IMAGES_A_SET)]:
                 fields.append(MarkedField(image.path, np.empty((0, 4), np.float32), (), name))
-    found = find_cards(models if any(models.glob("*/card.json")) else None).get("detector")
+    found = find_cards(models).get("detector")
     detector = found and Model(replace(found[0], thresholds=dict.fromkeys(found[0].thresholds, 0.18)), found[1], 1)
     made = made_in_parallel(lambda field: _survey(field, detector), thinned(fields, size))
     return [survey for survey in made if survey]

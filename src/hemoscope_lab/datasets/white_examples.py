@@ -56,28 +56,33 @@ def real_white(data: Path, split: str, size: float) -> list[WhiteExample]:
         for image in cell_images(data, name, split)
         if image.label in CLASSES or image.label in _ALSO_MEANS
     ]
-    return made_in_parallel(
+    labelled = made_in_parallel(
         lambda image: _real(cut_out(_squared(read_balanced(image.path))), image.label, image.source),
         thinned(images, size),
     )
+    return labelled + model_labelled_white(data, split, size)
 
 
-def white_examples(data: Path, models: Path, size: float, seed: int) -> tuple[list[WhiteExample], np.ndarray]:
+def white_examples(data: Path, models: Path | None, size: float, seed: int) -> tuple[list[WhiteExample], np.ndarray]:
     """The training examples, and surroundings with no white cell to lay them in."""
-    real = real_white(data, "train", size) + model_labelled_white(data, "train")[:: max(1, round(1 / size))]
+    real = real_white(data, "train", size)
     nucleated = [example for example in real if example.label in WHITE_LABELS and example.planes[..., 4].sum() > 5e4]
     count = max(16, round(2000 * size))
     seeds = range(seed * 100_000, seed * 100_000 + count)
     made = made_in_parallel(lambda seed: _smudge(nucleated, np.random.default_rng(seed)), seeds)
-    made += made_in_parallel(_drawn, range(seeds.start, seeds.start + 3 * count))
+    made += drawn_white(range(seeds.start, seeds.start + 3 * count))
     fields = [survey for survey in surveys(data, models, size, only_marked=True) if not survey.complete]
     around = [crop for crops in made_in_parallel(_surroundings, fields) for crop in crops]
     made += [_real(cut_out(crop), "red_cell", "fields") for crop in around[::3]]
-    around += made_in_parallel(_drawn_surroundings, seeds[: count // 2])
+    around += made_in_parallel(drawn_surroundings, seeds[: count // 2])
     return real + made, np.stack(around)
 
 
-def model_labelled_white(data: Path, split: str) -> list[WhiteExample]:
+def drawn_white(seeds: range) -> list[WhiteExample]:
+    return made_in_parallel(_drawn, seeds)
+
+
+def model_labelled_white(data: Path, split: str, size: float) -> list[WhiteExample]:
     """The white cells of txl-pbc's Raabin-WBC images, with model-labelled types: one more lab's stain.
 
     Its other images repeat cells of pbc and of the test-only bccd, so they train no classifier.
@@ -94,7 +99,7 @@ def model_labelled_white(data: Path, split: str) -> list[WhiteExample]:
         crop = _crop(View.of(open_photo(field.path), red_px), center)[0]
         return _real(cut_out(crop), labels[field.path.name[:8]], field.source)
 
-    return made_in_parallel(example, fields)
+    return made_in_parallel(example, thinned(fields, 4 * size))
 
 
 def _crop(view: View, centers: Floats) -> np.ndarray:
@@ -163,6 +168,6 @@ def _surroundings(survey: Survey) -> list[np.ndarray]:
     return list(_crop(survey.view(), survey.cells.centers()[rows[found][:4]]))
 
 
-def _drawn_surroundings(seed: int) -> np.ndarray:
+def drawn_surroundings(seed: int) -> np.ndarray:
     drawn = draw_varied_field(seed, size_px=(SIDE_PX + 60,) * 2, red_px=CELL_SET_RED_PX, white=(), cut_white=())
     return _crop(view_of_drawn(drawn.image, CELL_SET_RED_PX), np.full((1, 2), SIDE_PX / 2 + 30, np.float32))[0]

@@ -25,19 +25,27 @@ class WhiteNet(nn.Module):
         self.neck = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, FEATURES), nn.ReLU())
         self.head = nn.Linear(FEATURES, classes)
 
-    def feature_map(self, image: Tensor) -> Tensor:
-        return self.neck(self.body(_standardized(image)).permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
-
-    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Logits, each label's Grad-CAM before its ReLU, and the feature map.
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+        """Logits, each label's Grad-CAM before its ReLU, the feature map, and an embedding for site profiles.
 
         The head is linear on the map's mean, so a logit's gradient is its own weights: no backward pass is needed.
         Logits count against their mean, since what raises them all is evidence for none.
         """
-        features = self.feature_map(image)
+        early = self.body[:-1](_standardized(image))
+        late = self.body[-1](early)
+        features = self.neck(late.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
         weights = self.head.weight - self.head.weight.mean(0)
-        logits = functional.linear(features.mean((2, 3)), weights, self.head.bias)
-        return logits.float(), functional.conv2d(features, weights[:, :, None, None]), features
+        pooled = features.mean((2, 3))
+        logits = functional.linear(pooled, weights, self.head.bias)
+        # Earlier layers keep the color and texture that the last ones have learned to ignore across labs.
+        middles = [_middle(early), _middle(late), pooled]
+        embedding = torch.cat([functional.normalize(part.float()) for part in middles], 1)
+        return logits.float(), functional.conv2d(features, weights[:, :, None, None]), features, embedding
+
+
+def _middle(features: Tensor) -> Tensor:
+    margin = int(features.shape[-1]) // 4
+    return features[..., margin:-margin, margin:-margin].mean((2, 3))
 
 
 class Teacher(nn.Module):

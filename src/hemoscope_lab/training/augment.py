@@ -27,7 +27,9 @@ def sometimes(like: Tensor, chance: float) -> Tensor:
 
 def smooth_noise(like: Tensor, cells: int, channels: int = 1) -> Tensor:
     coarse = torch.randn(len(like), channels, cells, cells, device=like.device)
-    return functional.interpolate(coarse, like.shape[2:], mode="bilinear", align_corners=True)
+    place = torch.linspace(0, cells - 1, like.shape[-1], device=like.device)
+    tents = (1 - (place[:, None] - torch.arange(cells, device=like.device)).abs()).clamp(min=0)
+    return tents @ coarse @ tents.T
 
 
 def as_images(batch: Tensor) -> Tensor:
@@ -91,11 +93,14 @@ def restained(images: Tensor, red: Tensor, nucleus: Tensor, unusual: float = 0.3
 
 def blurred(images: Tensor, sigma: Tensor, radius: int) -> Tensor:
     """A Gaussian blur of its own width for each image, as two matrix products."""
-    index = torch.arange(images.shape[-1], device=images.device)
-    distance = (index[:, None] - index).abs()
-    kernel = torch.exp(-0.5 * (distance / sigma.clamp(min=0.05)) ** 2) * (distance <= radius)
-    kernel = kernel / kernel.sum(-1, keepdim=True)
-    return kernel @ images @ kernel.mT
+    count, channels, side, _ = images.shape
+    index = torch.arange(side, device=images.device)
+    bell = torch.exp(-0.5 * (index / sigma.view(count, 1).clamp(min=0.05)).square().clamp(max=30)) * (index <= radius)
+    kernel = bell[:, (index[:, None] - index).abs()]
+    kernel = kernel / kernel.sum(1, keepdim=True)
+    for _ in range(2):
+        images = (images.reshape(count, channels * side, side) @ kernel).view(count, channels, side, side).mT
+    return images
 
 
 def with_outlines(density: Tensor, red_px: float, chance: float) -> Tensor:

@@ -17,18 +17,20 @@ _SHARES = {"composed": 4.0, "txl-pbc": 2.6, "no cells": 0.3, "lmu": 0.4, "pbc": 
 
 
 def train(job: Job) -> None:
-    tiles = field_tiles(job.data, job.out, job.size, job.seed)
-    images, boxes, extents = (column(tiles, name, job.device) for name in ("image", "boxes", "extent"))
+    tiles = field_tiles(job.data, job.models, job.size, job.seed)
+    images, boxes, extents, reds = (
+        column(tiles, name, job.device) for name in ("image", "boxes", "extent", "red_density")
+    )
     weights = group_weights([tile.source for tile in tiles], lambda source, _: _SHARES.get(source, 1.0), job.device)
     window_px = 160 if job.device.type == "cuda" else 112
-    anchors = torch.tensor([augment.TYPICAL_RED, augment.TYPICAL_NUCLEUS], device=job.device)
+    nucleus = torch.tensor(augment.TYPICAL_NUCLEUS, device=job.device)
     net = Detector()
 
     def loss_at(_: float) -> Tensor:
         rows = draw(weights, job.batch(160))
         image, marks = _windows(augment.as_images(images[rows]), boxes[rows], extents[rows], window_px)
-        red, nucleus = anchors[:, None].expand(2, len(rows), 3)
-        density, _red = augment.restained(image, red, nucleus)
+        density = augment.restained(image, reds[rows], nucleus.expand(len(rows), 3))[0]
+        density = density * (1 + augment.sometimes(image, 0.15) * augment.uniform(image, 0, 1.2))  # overstained
         density = augment.with_outlines(density, WORKING_RED_PX, 0.15)
         image = augment.photographed(density, WORKING_RED_PX, 0.06)
         with job.autocast():
@@ -48,7 +50,7 @@ def train(job: Job) -> None:
         licence=LICENCE,
         input={"red_px": WORKING_RED_PX, "color": "balanced"},
         labels=list(KINDS),
-        thresholds={"red": 0.3, "white": 0.25, "platelet": 0.3},
+        thresholds={"red": 0.38, "white": 0.25, "platelet": 0.3},
         trained=job.provenance("detector", (tile.source for tile in tiles), steps),
         not_for=["thick films", "bone marrow"],
     )

@@ -28,6 +28,11 @@ class Job:
     leave_out: tuple[str, ...] = ()  # labels or sources kept out of training, to measure on what was never seen
     device: torch.device = field(default_factory=best_device)
 
+    @property
+    def models(self) -> Path | None:
+        """The models that this job builds on: those already in `out`, and the shipped ones in the other slots."""
+        return self.out if any(self.out.glob("*/card.json")) else None
+
     def batch(self, on_gpu: int) -> int:
         return on_gpu if self.device.type == "cuda" else max(8, on_gpu // 12)
 
@@ -63,6 +68,7 @@ def fit(job: Job, name: str, net: nn.Module, loss_at: Callable[[float], Tensor],
         optimizer.load_state_dict(saved["optimizer"])
         spent, steps = saved["spent"], saved["steps"]
     torch.manual_seed(job.seed + steps)
+    torch.set_flush_denormal(True)
     started, saved_at, shown = time.monotonic() - spent, spent, 0
     while (progress := spent / job.seconds) < 1:
         share = min(1.0, (steps + 1) / 60, 0.02 + progress / 0.05) * (0.505 + 0.495 * math.cos(math.pi * progress))

@@ -19,7 +19,7 @@ Group = tuple[str, str, bool]  # source, shape, infected
 
 
 def train(job: Job) -> None:
-    real = real_red(job.data, job.out, job.size)
+    real = real_red(job.data, job.models, job.size)
     examples = real + drawn_red(job.size, job.seed) + infection_examples(job.data, real, job.size, job.seed)
     examples = [example for example in examples if not {example.shape, example.source} & set(job.leave_out)]
     names = ("image", "reference", "allowed", "infected")

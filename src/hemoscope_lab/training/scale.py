@@ -7,6 +7,7 @@ from torch.nn import functional
 
 from hemoscope.film.scale import OTHER_SIGHTS, PATCH_PX, PATCH_RED_PX
 from hemoscope_lab.datasets.scale_patches import scale_patches
+from hemoscope_lab.nets.blocks import to_light
 from hemoscope_lab.nets.export import export_model
 from hemoscope_lab.nets.scale import ScaleNet
 from hemoscope_lab.training import augment
@@ -19,7 +20,7 @@ _OCTAVE_STEPS = 6
 
 
 def train(job: Job) -> None:
-    patches = scale_patches(job.data, job.out, job.size, job.seed)
+    patches = scale_patches(job.data, job.models, job.size, job.seed)
     images, red_px = column(patches, "image", job.device), column(patches, "red_px", job.device).float()
     sights = torch.tensor([(*OTHER_SIGHTS, "thin_film").index(patch.sight) for patch in patches], device=job.device)
     weights = group_weights([patch.source for patch in patches], lambda source, _: _SHARES.get(source, 1.0), job.device)
@@ -27,13 +28,13 @@ def train(job: Job) -> None:
     net = ScaleNet(len(PATCH_RED_PX) + len(OTHER_SIGHTS))
 
     def loss_at(_: float) -> Tensor:
-        rows = draw(weights, job.batch(256))
+        rows = draw(weights, job.batch(384))
         image = augment.as_images(images[rows])
         zoom = augment.log_uniform(image, 0.95, 1.2)
         image, width = augment.turned(image, PATCH_PX, zoom, shift_px=3), red_px[rows] * zoom.flatten()
         density = augment.restained(image, *anchors[:, None].expand(2, len(rows), 3))[0]
         density = augment.with_outlines(density, 16, 0.12) * augment.log_uniform(image, 0.7, 1.3)
-        image = _under_a_lamp(augment.photographed(density, 16, 0.07), width.nan_to_num(12))
+        image = _under_a_lamp(to_light(density), width.nan_to_num(12))
         with job.autocast():
             logits = net(image.contiguous(memory_format=torch.channels_last))
         return functional.cross_entropy(logits, _targets(width, sights[rows]))
@@ -55,7 +56,7 @@ def train(job: Job) -> None:
 
 def _under_a_lamp(image: Tensor, red_px: Tensor) -> Tensor:
     """The model sees raw photos: dim, tinted, unevenly lit and at times far out of focus, yet still to be scaled."""
-    defocus = sometimes(image, 0.15) * uniform(image, 0.02, 0.2) * red_px.clamp(max=40)[:, None, None, None]
+    defocus = uniform(image, 0, 0.05) * (1 + 3 * sometimes(image, 0.15)) * red_px.clamp(max=40)[:, None, None, None]
     image = augment.blurred(image, defocus, 24)
     shading = augment.smooth_noise(image, 3) + 0.4 * augment.smooth_noise(image, 6, 3)
     lamp = uniform(image, 0.3, 1.1) * (1 - uniform(image, 0, 0.55, 3) * sometimes(image, 0.7))

@@ -24,36 +24,39 @@ _CLASS_SHARES = {
     "segmented_neutrophil": 1.3,
     "eosinophil": 1.2,
     "basophil": 0.8,
-    "neutrophil": 0.3,
+    "neutrophil": 0.2,
     "platelet_clump": 0.2,
     "smudge": 0.6,
 }  # any other class has 0.45
 _DRAWN_SHARE = 0.05  # of a white class: enough to read the demo, too little to learn the drawer's habits
-_ABSENT_CLASS_LOGIT = -1.5
+_ABSENT_CLASS_LOGIT = -1.0
 
 
 def train(job: Job, students: Mapping[str, str] = STUDENTS, teacher: str | None = TEACHER) -> nn.ModuleDict:
-    examples, surroundings = white_examples(job.data, job.out, job.size, job.seed)
+    examples, surroundings = white_examples(job.data, job.models, job.size, job.seed)
     examples = [example for example in examples if not {example.label, example.source} & set(job.leave_out)]
     views = WhiteViews(examples, surroundings, job.device)
     allowed = column(examples, "allowed", job.device)
     weights, priors = _weights(examples, job.device), _source_priors(examples, allowed)
     nets = nn.ModuleDict({name: WhiteNet(backbone, len(CLASSES)) for name, backbone in students.items()})
+    if job.device.type == "cpu":  # these layers take half the time of a step and have little to learn
+        for name, parameter in nets.named_parameters():
+            parameter.requires_grad_(not re.search(r"conv_dw|body\.[01]\.", name))
     if teacher:
         nets["teacher"] = Teacher(teacher, len(CLASSES))
 
     def loss_at(progress: float) -> Tensor:
-        rows = draw(weights, job.batch(192))
+        rows = draw(weights, max(32, job.batch(192)))
         image = views(rows)
         with job.autocast():
             outputs = [nets[name](image) for name in students]
             taught = nets["teacher"](image) if teacher else None
-        losses = [any_of_loss(logits + priors[rows], allowed[rows]).mean() for logits, _, _ in outputs]
+        losses = [any_of_loss(logits + priors[rows], allowed[rows]).mean() for logits, *_ in outputs]
         # Sparse features stay silent on bare glass, which keeps the heat maps legible.
-        losses += [0.05 * features.float().mean() for _, _, features in outputs]
+        losses += [0.05 * features.float().mean() for _, _, features, _ in outputs]
         if taught is not None:
             losses.append(any_of_loss(taught + priors[rows], allowed[rows]).mean())
-            losses += [min(1.0, 3 * progress) * distilled_loss(logits, taught) for logits, _, _ in outputs]
+            losses += [min(1.0, 3 * progress) * distilled_loss(logits, taught) for logits, *_ in outputs]
         return torch.stack(losses).sum()
 
     steps = fit(job, "white", nets, loss_at, _rate)
@@ -61,7 +64,7 @@ def train(job: Job, students: Mapping[str, str] = STUDENTS, teacher: str | None 
         export_model(
             nets[name],
             {"image": views(draw(weights, 2))},
-            ("logits", "maps", "features"),
+            ("logits", "maps", "features", "embedding"),
             job.out / name,
             slot="white",
             name="white_v1",

@@ -21,13 +21,18 @@ class WhiteViews:
     def __init__(self, examples: Sequence[WhiteExample], surroundings: np.ndarray, device: torch.device) -> None:
         names = ("planes", "red_density", "nucleus_density", "alone")
         self.planes, self.red, self.nucleus, self.alone = (column(examples, name, device) for name in names)
+        self.lymphocyte = torch.tensor(
+            [(each.label, each.source) == ("lymphocyte", "pbc") for each in examples], device=device
+        )
         self.surroundings = torch.from_numpy(surroundings).to(device)
         self.anchors = torch.tensor([augment.TYPICAL_RED, augment.TYPICAL_NUCLEUS], device=device)
 
-    def __call__(self, rows: Tensor) -> Tensor:
+    def __call__(self, rows: Tensor, framed: bool = True) -> Tensor:
         planes = augment.as_images(self.planes[rows])
         zoom = RED_PX / CELL_SET_RED_PX * log_uniform(planes, 0.9, 1.11) * log_uniform(planes, 0.85, 1.17)
-        planes = augment.turned(planes, SIZE_PX, zoom, shift_px=4, stretch=0.06)
+        # The training sets' lymphocytes are nearly all small, and other labs' large ones would pass for blasts.
+        swell = 1 + self.lymphocyte[rows, None, None, None] * uniform(planes, -0.2, 0.3).clamp(min=0)
+        planes = augment.turned(planes, SIZE_PX, zoom * swell, shift_px=4, stretch=0.06)
         cell, nucleus = planes[:, 3:4], planes[:, 4:]
         density = _retouched(to_density(planes[:, :3]), cell, nucleus)
         density, red = augment.restained(to_light(density), self.red[rows], self.nucleus[rows], unusual=0.2)
@@ -45,7 +50,7 @@ class WhiteViews:
         )
         composed = (density - tint * cell) * torch.maximum(cell, alone) + around * (1 - cell)
         image = augment.photographed(torch.lerp(density, composed, swapped), RED_PX, 0.062)
-        return _framed(image).contiguous(memory_format=torch.channels_last)
+        return (_framed(image) if framed else image).contiguous(memory_format=torch.channels_last)
 
     def _around(self, rows: Tensor, zoom: Tensor) -> Tensor:
         """Red cells, or now and then a crowd of other nucleated cells, so that neighbors tell nothing."""

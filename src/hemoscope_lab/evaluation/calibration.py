@@ -1,0 +1,98 @@
+"""Setting a model folder's thresholds, temperature and false rates on the `val` splits."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from scipy.optimize import minimize_scalar
+
+from hemoscope.core.cells import Cells
+from hemoscope.core.labels import NORMAL_WHITE, RED_LABELS, WHITE_LABELS
+from hemoscope.models.card import Card, find_cards
+from hemoscope_lab.datasets.catalog import TEST_ONLY, training_sets
+from hemoscope_lab.evaluation.red import parasite_rows
+from hemoscope_lab.evaluation.trial import Trial, as_types
+
+# Training shows every class about equally often; a film does not. These logits lean toward the common ones.
+WHITE_PRIOR = {
+    "blast": -0.5,
+    "promyelocyte": -0.7,
+    "myelocyte": -0.7,
+    "metamyelocyte": -0.7,
+    "erythroblast": -0.5,
+    "smudge": -0.5,
+}
+RED_PRIOR = {"normal": 0.3}
+RED_THRESHOLDS = {"parasite": 0.1, "second_look": 0.6}
+FALSE_PARASITES = 0.002  # the share of uninfected cells that the threshold lets through
+AUDITS_FAILED = 0.01  # the share of rightly named cells that the audit sends to review
+
+
+def calibrate(data: Path, models: Path) -> None:
+    """Rewrite the cards in `models`, which first gets a copy of each shipped film model that it lacks."""
+    for slot, (_, folder) in find_cards(models).items():
+        if models not in folder.parents and slot != "cbc":
+            shutil.copytree(folder, models / slot)
+    _update(models, "white", calibration=WHITE_PRIOR, thresholds={"evidence_inside": 0})
+    _update(models, "red", calibration=RED_PRIOR, thresholds=RED_THRESHOLDS)
+    _update(models, "red_expert", calibration=RED_PRIOR)
+    trial = Trial(data, models, "val")
+    _calibrate_white(trial, models)
+    if trial.has("bbbc041"):
+        others = parasite_rows(trial)[1]
+        scores = trial.fields("bbbc041")[1].film.cells.parasite[others]
+        threshold = max(float(np.quantile(scores, 1 - FALSE_PARASITES)), 0.5)
+        _update(models, "red_expert", thresholds={"parasite": threshold, "sure_parasite": 1 - (1 - threshold) / 4})
+    _record_false_rates(Trial(data, models, "val"), models)
+
+
+def _calibrate_white(trial: Trial, models: Path) -> None:
+    sets = [
+        name for name in (*training_sets(trial.data, "cells"), "bcisc") if trial.has(name) and name != "nih-malaria"
+    ]
+    results = [trial.white_cells(name) for name in sets]
+    truth, cells = np.concatenate([result[0] for result in results]), Cells.joined([result[1] for result in results])
+    allowed = np.equal.outer(truth, WHITE_LABELS) | np.equal.outer(truth, as_types(WHITE_LABELS))
+    known = allowed.any(axis=1) & (cells.probabilities.sum(axis=1) > 0)
+    weights = np.concatenate([np.full(len(result[0]), 1 / len(result[0])) for result in results])[known]
+
+    def loss(temperature: float) -> float:
+        chances = np.maximum(cells.probabilities[known], 1e-9) ** (1 / temperature)
+        return float(-(weights * np.log((chances * allowed[known]).sum(axis=1) / chances.sum(axis=1))).sum())
+
+    temperature = float(minimize_scalar(loss, bounds=(0.5, 3), method="bounded").x)
+    right = as_types(truth) == as_types(cells.label_names())
+    least_inside = float(np.nanquantile(cells.evidence_inside[right], AUDITS_FAILED))
+    calibration = WHITE_PRIOR | {"temperature": round(temperature, 3)}
+    _update(models, "white", calibration=calibration, thresholds={"evidence_inside": round(least_inside, 3)})
+
+
+def _record_false_rates(trial: Trial, models: Path) -> None:
+    """What normal cells of unseen labs are called. Half a cell is added, since no small sample shows a rate of zero."""
+
+    def rate(flagged: np.ndarray) -> float:
+        return round(float((flagged.sum() + 0.5) / (len(flagged) + 1)), 5)
+
+    unseen = [name for name in sorted(TEST_ONLY) if (trial.data / "fields" / name).is_dir()]
+    if "bcisc" in unseen:
+        cells = trial.white_cells("bcisc")[1]
+        abnormal = [label for label in WHITE_LABELS if label not in NORMAL_WHITE]
+        rates = {label: rate(cells.has_label(label)) for label in abnormal} | {"shortcut": rate(cells.shortcut)}
+        _update(models, "white", false_rates=rates)
+        _update(models, "white_anomaly", false_rates={"white_anomaly": rate(cells.anomaly > 3)})
+    if "bbbc041" in unseen:
+        cells = trial.fields("bbbc041")[1].film.cells.where(parasite_rows(trial)[1])
+        rates = {"infected": rate(cells.infected), "infected_confident": rate(cells.infected & ~cells.doubtful)}
+        _update(models, "red_expert", false_rates=rates)
+    if unseen:
+        cells = Cells.joined([trial.fields(name)[1].film.cells for name in unseen])
+        reds = cells.where(cells.is_kind("red") & cells.whole & ~cells.infected)
+        _update(models, "red", false_rates={label: rate(reds.has_label(label)) for label in RED_LABELS[1:]})
+        _update(models, "red_anomaly", false_rates={"red_anomaly": rate(reds.anomaly > 3)})
+
+
+def _update(models: Path, slot: str, **settings: dict[str, float]) -> None:
+    if found := find_cards(models).get(slot):
+        card: Card = replace(found[0], **settings)  # type: ignore[arg-type]
+        card.write(found[1])

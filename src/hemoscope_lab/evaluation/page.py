@@ -1,0 +1,96 @@
+"""Running the measurements, and writing them to results/ and into the tables of docs/accuracy.md."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict
+from importlib import import_module
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from hemoscope.models.card import find_cards
+from hemoscope_lab.datasets.catalog import TEST_ONLY
+from hemoscope_lab.evaluation import cbc
+from hemoscope_lab.evaluation.sites import LABELLED_ACCURACY, UNLABELLED_ACCURACY
+from hemoscope_lab.evaluation.trial import Figure, Row, Trial
+from hemoscope_lab.evaluation.white import UNSEEN_LABS
+from hemoscope_lab.metrics.tables import percent, table
+
+FILM_PARTS = ("detection", "white", "red", "anomaly", "films", "sites")
+
+
+def measure_parts(trial: Trial, parts: Iterable[str], results: Path) -> None:
+    """Write `results/PART.json` for each part, with the models that it was measured on."""
+    results.mkdir(parents=True, exist_ok=True)
+    stamps = {slot: card.stamp for slot, (card, _) in find_cards(trial.models).items() if slot != "cbc"}
+    for part in parts:
+        if part == "cbc":
+            document = cbc.evaluate(trial.data, trial.models)
+            print(cbc.markdown(document))
+        else:
+            rows = list(import_module(f"hemoscope_lab.evaluation.{part}").measure(trial))
+            document = {"split": trial.split, "models": stamps, "rows": [asdict(row) for row in rows]}
+            print(_table(rows), flush=True)
+        (results / f"{part}.json").write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
+
+
+def rewrite_tables(results: Path, page: Path) -> None:
+    """Fill each `<!-- NAME -->` ... `<!-- /NAME -->` block of the page from the results."""
+    rows = [row for part in FILM_PARTS for row in _rows(results / f"{part}.json")]
+    blocks = {
+        "unseen": _table([row for row in rows if row.source in TEST_ONLY and row.measure not in _BY_LAB]),
+        "seen": _table([row for row in rows if row.source not in TEST_ONLY]),
+        "by-lab": _by_lab(rows, results / "papers"),
+        "left-out": _table([row for row in _rows(results / "left-out" / "anomaly.json") if row.target]),
+    }
+    if (results / "cbc.json").exists():
+        blocks["cbc"] = cbc.markdown(_read(results / "cbc.json"))
+    text = re.sub(
+        r"(<!-- ([\w-]+) -->\n).*?(<!-- /\2 -->)",
+        lambda found: f"{found[1]}{blocks[found[2]].strip()}\n{found[3]}" if found[2] in blocks else found[0],
+        page.read_text(encoding="utf-8"),
+        flags=re.DOTALL,
+    )
+    page.write_text(text, encoding="utf-8")
+
+
+_BY_LAB = ("balanced accuracy", UNLABELLED_ACCURACY, LABELLED_ACCURACY)
+
+
+def _by_lab(rows: Sequence[Row], papers: Path) -> str:
+    found = {(row.source, row.measure): row for row in rows}
+    body = []
+    for lab in UNSEEN_LABS:
+        own = [found.get((lab, measure)) for measure in _BY_LAB]
+        cells = [_shown(row.figure) + f"; target {row.target}" * bool(row.target) if row else "" for row in own]
+        body.append([lab, *cells, _best_paper(papers, lab)])
+    return table(["Lab", "Out of the box", "Unlabelled profile", "10 cells a type", "Best paper method"], body)
+
+
+def _best_paper(papers: Path, lab: str) -> str:
+    return "not measured"
+
+
+def _table(rows: Sequence[Row]) -> str:
+    body = [
+        [section if index == 0 else "", row.source, row.measure, _shown(row.figure), row.figure.get("n"), row.target]
+        for section, group in groupby(rows, lambda row: row.section)
+        for index, row in enumerate(group)
+    ]
+    return table(["", "Set", "Measure", "Result (95% interval)", "n", "Target"], body)
+
+
+def _shown(figure: Figure) -> str:
+    value, interval = figure["value"], figure.get("interval")
+    if value is not None and interval and 0 < value < 0.01:
+        return f"{value:.2%} ({100 * interval[0]:.2f}–{100 * interval[1]:.2f})"
+    return percent(value, interval)
+
+
+def _rows(path: Path) -> list[Row]:
+    return [Row(**row) for row in _read(path)["rows"]] if path.exists() else []
+
+
+def _read(path: Path) -> Mapping[str, Any]:
+    return dict(json.loads(path.read_bytes()))
