@@ -57,6 +57,11 @@ def create_case(
             if request_key is None:
                 raise
             return _earlier_case(store, request_key, staged)
+        except sa.exc.DBAPIError:
+            with store.database.reading() as db:  # a commit whose reply was lost may yet have happened
+                if not db.scalar(sa.select(sa.exists().where(cases.c.id == case_id))):
+                    store.originals.remove(case_id)
+            raise
     return case_id
 
 

@@ -79,6 +79,6 @@ def _is_disk_full(error: BaseException) -> bool:
     cause = getattr(error, "orig", error)
     return (
         getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        or getattr(cause, "sqlite_errorname", None) == "SQLITE_FULL"
+        or getattr(cause, "sqlite_errorname", None) in ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
         or getattr(cause, "sqlstate", None) == _POSTGRES_DISK_FULL
     )

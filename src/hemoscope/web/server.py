@@ -48,7 +48,7 @@ def _listen(settings: Settings) -> socket.socket:
     try:
         listener = socket.create_server((settings.host, settings.port), family=family, backlog=512)
     except OSError as error:
-        raise InputError(f"{settings.host}:{settings.port}: {error.strerror}. Try another --port.") from error
+        raise InputError(f"{settings.host}:{settings.port}: {error.strerror}. Try another --host or --port.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each small reply waits 40 ms for its body
     return listener
 

@@ -34,7 +34,8 @@ class Service:
 
     def load_analyzer(self) -> Analyzer:
         has_site = self.settings.site or self.site_name in site_names()
-        return Analyzer(models=self.settings.models, site=self.site_name if has_site else None)
+        # Requests and the queue already run side by side; splitting such small nets further only doubles the work.
+        return Analyzer(models=self.settings.models, site=self.site_name if has_site else None, threads=1)
 
     def start(self) -> None:
         intake.tidy(self.store)

@@ -10,7 +10,7 @@ from typing import Any, Self
 
 import httpx
 
-_COMMAND = [sys.executable, "-c", "from hemoscope.cli.main import main; main()"]
+HEMOSCOPE = [sys.executable, "-c", "from hemoscope.cli.main import main; main()"]
 
 
 class RunningServer:
@@ -23,8 +23,8 @@ class RunningServer:
         with socket.create_server(("127.0.0.1", 0)) as free:
             port = free.getsockname()[1]
         self.url = f"http://127.0.0.1:{port}"
-        self._serve = [*_COMMAND, "serve", "--port", str(port), *options]
-        self.token = subprocess.check_output([*_COMMAND, "token", "bench"], env=self._environment, text=True).strip()
+        self._serve = [*HEMOSCOPE, "serve", "--port", str(port), *options]
+        self.token = subprocess.check_output([*HEMOSCOPE, "token", "bench"], env=self._environment, text=True).strip()
 
     def __enter__(self) -> Self:
         self.start()
@@ -58,11 +58,11 @@ class RunningServer:
         return httpx.Client(base_url=f"{self.url}/api/v1", headers=headers, timeout=60, trust_env=False)
 
 
-def finished(client: httpx.Client, case_id: str, timeout_s: float = 120) -> dict[str, Any]:
+def finished(client: httpx.Client, case_id: str, timeout_s: float = 120, poll_s: float = 0.1) -> dict[str, Any]:
     """A case once its analysis has ended, or as it stands when the time is up."""
     deadline = time.monotonic() + timeout_s
     while True:
         case: dict[str, Any] = client.get(f"/cases/{case_id}").json()
         if case.get("status") not in ("queued", "running") or time.monotonic() > deadline:
             return case
-        time.sleep(0.1)
+        time.sleep(poll_s)

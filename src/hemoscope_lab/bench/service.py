@@ -7,7 +7,7 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from datetime import timedelta
@@ -22,6 +22,7 @@ from hemoscope.store import schema
 from hemoscope.store.database import Database, sqlite_url
 from hemoscope.store.pictures import jpeg
 from hemoscope.store.worklist import SIGNED
+from hemoscope_lab.bench.inputs import cell_image
 from hemoscope_lab.bench.running_server import RunningServer, finished
 
 Figures = dict[str, float]
@@ -51,9 +52,7 @@ _RELABEL = f"""async (key) => {{ {_UNTIL}
 
 def single_cells(seconds: float = 10, clients: int = 4) -> Figures:
     """`POST /api/v1/cells` with a 360 px image: one client for the latency, then several for the rate."""
-    drawn = draw_field(0, size_px=(1000, 1000), red_px=72, white=("segmented_neutrophil",))
-    x, y = drawn.cells.centers()[drawn.cells.is_kind("white")][0].clip(180, 820).astype(int)
-    files = {"file": ("cell.jpg", jpeg(drawn.image[y - 180 : y + 180, x - 180 : x + 180]))}
+    files = {"file": ("cell.jpg", cell_image(0, "segmented_neutrophil"))}
 
     def keep_asking(duration_s: float) -> list[float]:
         with server.client() as client:
@@ -79,20 +78,19 @@ def single_cells(seconds: float = 10, clients: int = 4) -> Figures:
     }
 
 
-def large_case(photos: int = 100, relabels: int = 20) -> Figures:
-    """Opening and relabeling a case with 2 white and about 200 red cells in each photo, on a server just restarted.
+def large_case(photos: Sequence[bytes], relabels: int = 20) -> Figures:
+    """Analyzing a case of JPEG photos; then opening and relabeling it, on a server just restarted.
 
     Figures named `screen` run in Chromium, until the visible thumbnails or the new label are painted.
     """
-    whites = ("segmented_neutrophil", "lymphocyte")
-    fields = (draw_field(seed, size_px=(1120, 840), red_px=40, white=whites).image for seed in range(photos))
     with _server() as server, server.client() as client:
-        files = [("files", (f"{number}.jpg", jpeg(image))) for number, image in enumerate(fields)]
+        files = [("files", (f"{number}.jpg", photo)) for number, photo in enumerate(photos)]
+        began = time.perf_counter()
         case_id = client.post("/cases", files=files).raise_for_status().json()["id"]
-        kinds = Counter(
-            cell["kind"] for field in finished(client, case_id)["result"]["fields"] for cell in field["cells"]
-        )
-        figures: Figures = {"white_cells": kinds["white"], "red_cells": kinds["red"]}
+        fields = finished(client, case_id, poll_s=0.25)["result"]["fields"]
+        figures: Figures = {"analysis_s": time.perf_counter() - began}
+        kinds = Counter(cell["kind"] for field in fields for cell in field["cells"])
+        figures |= {"white_cells": kinds["white"], "red_cells": kinds["red"]}
         server.kill()
         server.start()
         figures |= _on_screen(server, case_id, relabels)
@@ -149,12 +147,13 @@ def kills(
 
     with _server(database_url) as server, ThreadPoolExecutor(clients) as pool, server.client() as client:
         uploads, restarts = pool.map(upload, range(clients)), []
+        end = time.monotonic() + seconds
         try:
-            for _ in range(kills):
-                time.sleep(seconds / (kills + 1))
+            for left in range(kills, 0, -1):
+                time.sleep(max(0, end - time.monotonic()) / (left + 1))
                 server.kill()
                 restarts.append(server.start())
-            time.sleep(seconds / (kills + 1))
+            time.sleep(max(0, end - time.monotonic()))
         finally:
             stop.set()
         accepted = {specimen: case_id for each in uploads for specimen, case_id in each.items()}

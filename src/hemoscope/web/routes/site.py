@@ -37,7 +37,7 @@ def get_site(service: Served) -> Document:
 def learn_site(service: Served, admin: Admin) -> Document:
     """Learn from the latest signed cases. The new version is kept only if it does better on those held back."""
     with _changing(service):
-        site_learning.learn(service.store, load_models(service.settings.models, None), service.site_name, admin.name)
+        site_learning.learn(service.store, load_models(service.settings.models, 1), service.site_name, admin.name)
     return get_site(service)
 
 

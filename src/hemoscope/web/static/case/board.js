@@ -42,10 +42,16 @@ export class CellBoard {
         dialog("Cell", () => h(".stack", content), ".cell-dialog");
       },
     });
-    this.selection = new Selection(() => this.galleries.tiles, () => this.#selectionChanged());
+    this.selection = new Selection(
+      () => this.galleries.tiles,
+      () => this.#selectionChanged(),
+    );
     this.slider = kSlider(review);
     this.galleries.element.addEventListener("click", (event) => this.#onClick(event));
-    this.galleries.element.addEventListener("dblclick", (event) => event.target.closest(".tile") && this.#showInField());
+    this.galleries.element.addEventListener(
+      "dblclick",
+      (event) => event.target.closest(".tile") && this.#showInField(),
+    );
     this.element = h(".board", h(".board-main", this.galleries.element, this.palette.element), this.#inspector);
   }
 
@@ -55,7 +61,9 @@ export class CellBoard {
     this.#tab = tab;
     const { view } = this.review;
     const finding = [...view.findings, ...view.notes].find((each) => tab === `finding.${each.code}`);
-    let galleries = finding ? [{ key: tab, name: "Behind this finding", cells: [] }] : view.galleries.filter((each) => each.tab === tab);
+    let galleries = finding
+      ? [{ key: tab, name: "Behind this finding", cells: [] }]
+      : view.galleries.filter((each) => each.tab === tab);
     if (galleries.some((each) => finding || this.#longer.has(each.key))) {
       galleries = await attempt(() => Promise.all(galleries.map((each) => this.#lengthened(each, finding))));
       if (!galleries || drawing !== this.#drawing) return;
@@ -80,7 +88,8 @@ export class CellBoard {
     const onControl = target.matches("button, a, input, summary");
     if (!selection.current) return false;
     if (MOVES.includes(key) && !target.matches("input")) {
-      const tile = target.matches(".tile") && (selection.chosen.size || control) ? selection.neighbor(key) : selection.current;
+      const tile =
+        target.matches(".tile") && (selection.chosen.size || control) ? selection.neighbor(key) : selection.current;
       if (event.shiftKey) selection.extendTo(tile);
       else if (control) selection.set(selection.chosen, tile);
       else selection.only(tile);
@@ -90,7 +99,8 @@ export class CellBoard {
     else if (key === "Escape") selection.only(null);
     else if (!selection.chosen.size) return false;
     else if (key.toLowerCase() === "f") this.#showInField();
-    else if (event.repeat) return false; // a key held down must not run through the gallery
+    else if (event.repeat)
+      return false; // a key held down must not run through the gallery
     else if (key === "Enter" && !onControl) this.#judge({ action: "confirm" });
     else if (key === "Delete" || key === "Backspace") this.#judge({ action: "reject" });
     else if (this.palette.labelFor(key)) this.#judge({ action: "relabel", label: this.palette.labelFor(key) });
@@ -157,25 +167,41 @@ export class CellBoard {
     const path = `${this.review.path}/cells/${id}`;
     const cell = await api("GET", path);
     const maps = ["crop", cell.kind === "white" && "gradcam", cell.anomaly != null && "anomaly"].filter(Boolean);
-    const state = cell.rejected ? "rejected" : cell.reviewed ? "checked by a reviewer" : `${percent(cell.confidence)}${cell.doubtful ? ", doubtful" : ""}`;
+    const state = cell.rejected
+      ? "rejected"
+      : cell.reviewed
+        ? "checked by a reviewer"
+        : `${percent(cell.confidence)}${cell.doubtful ? ", doubtful" : ""}`;
     return [
       h("h2", cellName(cell, this.labels), h("small", state)),
       heatMaps((map) => apiUrl(map === "crop" ? this.#closeUp(cell) : `${path}/${map}`), maps),
       probabilities(cell.probabilities, this.labels.white),
       facts(cell),
-      button([h("kbd", "F"), `Show in photo ${cell.photo + 1}`], () => openField(this.review, this.labels, cell.photo, cell)),
+      button([h("kbd", "F"), `Show in photo ${cell.photo + 1}`], () =>
+        openField(this.review, this.labels, cell.photo, cell),
+      ),
     ];
   }
 }
 
 function legend() {
-  const marks = [["?", "Doubtful. These come first."], ["✓", "Checked by a reviewer."], ["◇", "Unlike normal cells."]];
+  const marks = [
+    ["?", "Doubtful. These come first."],
+    ["✓", "Checked by a reviewer."],
+    ["◇", "Unlike normal cells."],
+  ];
   return h(
     ".stack.legend",
     h("h2", "Check the cells"),
-    h("p", "Click a cell to see its evidence. If its label is wrong, press the right label’s letter or click its button."),
+    h(
+      "p",
+      "Click a cell to see its evidence. If its label is wrong, press the right label’s letter or click its button.",
+    ),
     h("p", "Shift-click or Ctrl-click selects many."),
-    h("dl.facts", marks.map(([mark, text]) => [h("dt", mark), h("dd", text)])),
+    h(
+      "dl.facts",
+      marks.map(([mark, text]) => [h("dt", mark), h("dd", text)]),
+    ),
   );
 }
 
@@ -192,8 +218,15 @@ function kSlider(review) {
       attempt(() => review.correct({ action: "k", k: Number(input.value) }));
     }, 250);
   });
-  const hint = h("small", "A cell is unusual when it lies more than k standard deviations from normal cells. It keeps its label and is still counted.");
-  const element = h("div", h(".lead.k-slider", h(".row", h("span", "More cells"), input, h("span", "Fewer"), value), hint), note);
+  const hint = h(
+    "small",
+    "A cell is unusual when it lies more than k standard deviations from normal cells. It keeps its label and is still counted.",
+  );
+  const element = h(
+    "div",
+    h(".lead.k-slider", h(".row", h("span", "More cells"), input, h("span", "Fewer"), value), hint),
+    note,
+  );
   const update = (empty) => {
     if (!sending) value.textContent = `k = ${(input.value = review.view.k)}`;
     input.disabled = review.locked;

@@ -56,19 +56,38 @@ export async function openField(review, labels, number, focus = null) {
     picked = next;
     viewer.draw();
     if (field.refusal) return fill(panel, field.refusal.detail);
-    if (!picked) return fill(panel, h("span.muted", editable ? "Click a missed cell to add it, or a marked one to change it. With keys: arrows, then Enter." : "Drag to move; scroll or pinch to zoom."));
-    const name = picked.box ? h("strong", cellName(picked, labels), picked.rejected && " (rejected)", picked.repeat && " (counted in another photo)") : h("strong", "No cell is marked here.");
+    if (!picked)
+      return fill(
+        panel,
+        h(
+          "span.muted",
+          editable
+            ? "Click a missed cell to add it, or a marked one to change it. With keys: arrows, then Enter."
+            : "Drag to move; scroll or pinch to zoom.",
+        ),
+      );
+    const name = picked.box
+      ? h(
+          "strong",
+          cellName(picked, labels),
+          picked.rejected && " (rejected)",
+          picked.repeat && " (counted in another photo)",
+        )
+      : h("strong", "No cell is marked here.");
     const label = labelSelect(labels, picked.infected ? "infected" : picked.label);
     const add = () => send({ action: "add", photo: number, x: picked.x, y: picked.y, label: label.value });
     fill(
       panel,
       name,
       editable && label,
-      editable && picked.box && [
-        button("Relabel", () => send({ action: "relabel", cells: [picked.id], label: label.value }), ".primary"),
-        button("Not a cell", () => send({ action: "reject", cells: [picked.id] })),
-      ],
-      editable && picked.x != null && button(picked.box ? "Add another cell here" : "Add a missed cell", add, picked.box ? "" : ".primary"),
+      editable &&
+        picked.box && [
+          button("Relabel", () => send({ action: "relabel", cells: [picked.id], label: label.value }), ".primary"),
+          button("Not a cell", () => send({ action: "reject", cells: [picked.id] })),
+        ],
+      editable &&
+        picked.x != null &&
+        button(picked.box ? "Add another cell here" : "Add a missed cell", add, picked.box ? "" : ".primary"),
     );
   }
 
@@ -82,7 +101,11 @@ export async function openField(review, labels, number, focus = null) {
     field.regions.length > 0 && h("a", { href: apiUrl(`${path}/geojson`), download: true }, "GeoJSON"),
   );
   dialog(`Photo ${number + 1}: ${field.file}`, () => [viewer.canvas, h(".row.spread", panel, tools)], ".field-dialog");
-  if (focus) viewer.look([0, 1].map((axis) => (focus.box[axis] + focus.box[axis + 2]) / 2), 64 / (field.red_px ?? 64));
+  if (focus)
+    viewer.look(
+      [0, 1].map((axis) => (focus.box[axis] + focus.box[axis + 2]) / 2),
+      64 / (field.red_px ?? 64),
+    );
   else viewer.fit();
   pick(focus);
 }

@@ -46,8 +46,17 @@ export class Galleries {
     );
     grid.setAttribute("aria-label", gallery.name);
     grid.classList.toggle("small", gallery.cells[0]?.kind !== "white" && !named);
-    arrange(grid, gallery.cells.map((cell) => this.#tile(cell, named)));
-    fill(footer, hidden > 0 && button(`Show more of the other ${number(hidden)}`, () => this.actions.more(gallery), ".small", { "data-key": "more" }));
+    arrange(
+      grid,
+      gallery.cells.map((cell) => this.#tile(cell, named)),
+    );
+    fill(
+      footer,
+      hidden > 0 &&
+        button(`Show more of the other ${number(hidden)}`, () => this.actions.more(gallery), ".small", {
+          "data-key": "more",
+        }),
+    );
     return section;
   }
 
@@ -55,15 +64,25 @@ export class Galleries {
     if (!this.#tiles.has(cell.id)) {
       const image = h("img", { alt: "", "data-id": cell.id, draggable: "false" });
       this.thumbnails.watch(image);
-      this.#tiles.set(cell.id, h(".tile", { role: "option", tabindex: -1, "aria-selected": false }, image, h(".caption")));
+      this.#tiles.set(
+        cell.id,
+        h(".tile", { role: "option", tabindex: -1, "aria-selected": false }, image, h(".caption")),
+      );
     }
     const tile = this.#tiles.get(cell.id);
     const drawn = JSON.stringify([cell, named]);
     if (tile.drawn === drawn) return tile;
     const name = cellName(cell, this.labels);
-    const state = cell.reviewed ? "✓ checked" : `${cell.doubtful ? "? " : ""}${cell.infected ? "suspect" : percent(cell.confidence)}`;
+    const state = cell.reviewed
+      ? "✓ checked"
+      : `${cell.doubtful ? "? " : ""}${cell.infected ? "suspect" : percent(cell.confidence)}`;
     fill(tile.lastChild, named && h("b", name), h("span", state), cell.flagged && h("span", { title: "Unusual" }, "◇"));
-    const spoken = [name, cell.reviewed ? "checked" : percent(cell.confidence), cell.doubtful && "doubtful", cell.flagged && "unusual"];
+    const spoken = [
+      name,
+      cell.reviewed ? "checked" : percent(cell.confidence),
+      cell.doubtful && "doubtful",
+      cell.flagged && "unusual",
+    ];
     tile.setAttribute("aria-label", spoken.filter(Boolean).join(", "));
     tile.classList.toggle("doubtful", cell.doubtful);
     tile.classList.toggle("reviewed", cell.reviewed);

@@ -28,7 +28,12 @@ export function header(review, user) {
     h(
       ".identity",
       h(".row", h("h1", view.ids.specimen_id || "No specimen ID"), caseBadge(view)),
-      h("p.muted", facts.filter(Boolean).join(" · "), " ", !review.locked && button("Edit details", () => editDetails(review, user), ".link")),
+      h(
+        "p.muted",
+        facts.filter(Boolean).join(" · "),
+        " ",
+        !review.locked && button("Edit details", () => editDetails(review, user), ".link"),
+      ),
     ),
     tally(review),
     h(
@@ -37,9 +42,16 @@ export function header(review, user) {
       !review.locked && [
         button("Undo", () => review.undo(), "", { disabled: !view.undo, title: view.undo }),
         fileButton("Add photos", (files) => review.addPhotos(files), { multiple: true }),
-        fileButton("Take a photo", (files) => review.addPhotos(files), { accept: "image/*", capture: "environment" }, ".touch-only"),
+        fileButton(
+          "Take a photo",
+          (files) => review.addPhotos(files),
+          { accept: "image/*", capture: "environment" },
+          ".touch-only",
+        ),
       ],
-      review.locked ? [button("Amend", amend), button("Export", () => exportReport(review), ".primary")] : [button("Export", () => exportReport(review)), sign],
+      review.locked
+        ? [button("Amend", amend), button("Export", () => exportReport(review), ".primary")]
+        : [button("Export", () => exportReport(review)), sign],
     ),
   ];
 }
@@ -66,13 +78,33 @@ export function banners(review, showPhotos) {
     review.refusalsSeen = refused.length;
     review.announce();
   };
-  const drifted = latest && latest.level !== view.level && [badge(latest.level), "was signed; this page applies today’s limits."];
+  const drifted = latest &&
+    latest.level !== view.level && [badge(latest.level), "was signed; this page applies today’s limits."];
   const stale = alert && view.level !== "urgent" && "This case was urgent: ";
   return [
-    alert && h(".alert", badge("urgent"), h(".grow", h("p.clipped", { title: alert.text }, stale, alert.text), deliveryNotes(alert)), acknowledgeButton(alert.id, () => review.reload())),
-    review.locked && h(".notice.signed", h("strong", "✓ Signed."), h("span", signed, latest.reason && ` Amended because: ${latest.reason}`), drifted),
-    latest && !review.locked && h(".notice", h("strong", "Amending."), h("span", `${signed} It stays on record, and changes are preliminary until you sign them.`)),
-    refused.length > review.refusalsSeen && !review.locked &&
+    alert &&
+      h(
+        ".alert",
+        badge("urgent"),
+        h(".grow", h("p.clipped", { title: alert.text }, stale, alert.text), deliveryNotes(alert)),
+        acknowledgeButton(alert.id, () => review.reload()),
+      ),
+    review.locked &&
+      h(
+        ".notice.signed",
+        h("strong", "✓ Signed."),
+        h("span", signed, latest.reason && ` Amended because: ${latest.reason}`),
+        drifted,
+      ),
+    latest &&
+      !review.locked &&
+      h(
+        ".notice",
+        h("strong", "Amending."),
+        h("span", `${signed} It stays on record, and changes are preliminary until you sign them.`),
+      ),
+    refused.length > review.refusalsSeen &&
+      !review.locked &&
       h(
         ".notice",
         h("strong", `${count(refused.length, "photo")} refused.`),
@@ -96,5 +128,10 @@ export function showKeys() {
     ["Z", "Undo"],
     ["1 to 9", "Go to that tab"],
   ];
-  dialog("Keys", () => table(["Key", "Does"], keys.map(([key, text]) => [h("kbd", key), text])));
+  dialog("Keys", () =>
+    table(
+      ["Key", "Does"],
+      keys.map(([key, text]) => [h("kbd", key), text]),
+    ),
+  );
 }

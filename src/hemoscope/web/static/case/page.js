@@ -10,7 +10,13 @@ import { photosPane } from "./photos.js";
 import { Review } from "./review.js";
 import { summary } from "./summary.js";
 
-const CELL_TABS = { white: "White cells", red: "Red cells", platelet: "Platelets", unusual: "Unusual", rejected: "Rejected" };
+const CELL_TABS = {
+  white: "White cells",
+  red: "Red cells",
+  platelet: "Platelets",
+  unusual: "Unusual",
+  rejected: "Rejected",
+};
 
 export async function casePage({ id, signal, labels, user }) {
   const review = new Review(id, await api("GET", `/cases/${id}/review`), signal);
@@ -33,7 +39,10 @@ export async function casePage({ id, signal, labels, user }) {
     const choices = tabChoices(view, tab);
     if (!(tab in choices)) return open("white");
     fill(top, header(review, user));
-    fill(notices, banners(review, () => open("photos")));
+    fill(
+      notices,
+      banners(review, () => open("photos")),
+    );
     fill(side, summary(review, labels, open));
     fill(tabs, switcher("Part of the case", choices, tab, open, ".tabs"));
     const showsCells = tab in CELL_TABS || tab.startsWith("finding.");
@@ -46,7 +55,12 @@ export async function casePage({ id, signal, labels, user }) {
   }
 
   function onKey(event) {
-    if (document.querySelector("dialog[open]") || event.altKey || event.target.matches("input:not([type=range]), select, textarea")) return;
+    if (
+      document.querySelector("dialog[open]") ||
+      event.altKey ||
+      event.target.matches("input:not([type=range]), select, textarea")
+    )
+      return;
     const plain = !event.ctrlKey && !event.metaKey;
     const numbered = plain && Object.keys(tabChoices(review.view, tab))[Number(event.key) - 1];
     if (event.key.toLowerCase() === "z") attempt(() => review.undo());
@@ -77,12 +91,21 @@ function tabChoices(view, current) {
 }
 
 function tablesPane({ tables, models }) {
-  const card = ({ title, header, rows, note }) => h("section.card.stack", h("h2", title), table(header, rows), note && h("small", note));
+  const card = ({ title, header, rows, note }) =>
+    h("section.card.stack", h("h2", title), table(header, rows), note && h("small", note));
   const used = Object.entries(models);
-  return h(".tables", tables.map(card), used.length > 0 && card({ title: "Models", header: ["For", "Name and hash"], rows: used }));
+  return h(
+    ".tables",
+    tables.map(card),
+    used.length > 0 && card({ title: "Models", header: ["For", "Name and hash"], rows: used }),
+  );
 }
 
 async function historyPane(review) {
-  const lines = (await api("GET", `${review.path}/trail`)).map(({ at, user_name, text }) => [moment(at), user_name, text]);
+  const lines = (await api("GET", `${review.path}/trail`)).map(({ at, user_name, text }) => [
+    moment(at),
+    user_name,
+    text,
+  ]);
   return h(".card.flush", table(["When", "Who", "What"], lines, ".history"));
 }

@@ -6,13 +6,38 @@ import { count } from "../lib/words.js";
 // F and Z are taken: field and undo.
 const KEYS = {
   white: {
-    n: "segmented_neutrophil", b: "band_neutrophil", l: "lymphocyte", m: "monocyte", e: "eosinophil", a: "basophil",
-    t: "metamyelocyte", y: "myelocyte", p: "promyelocyte", x: "blast", r: "erythroblast", s: "smudge",
-    v: "reactive_lymphocyte", o: "abnormal_lymphocyte", c: "plasma_cell", u: "unidentified",
+    n: "segmented_neutrophil",
+    b: "band_neutrophil",
+    l: "lymphocyte",
+    m: "monocyte",
+    e: "eosinophil",
+    a: "basophil",
+    t: "metamyelocyte",
+    y: "myelocyte",
+    p: "promyelocyte",
+    x: "blast",
+    r: "erythroblast",
+    s: "smudge",
+    v: "reactive_lymphocyte",
+    o: "abnormal_lymphocyte",
+    c: "plasma_cell",
+    u: "unidentified",
   },
   red: {
-    p: "infected", n: "normal", m: "macrocyte", i: "microcyte", h: "hypochromic", o: "spherocyte", t: "target",
-    a: "stomatocyte", v: "ovalocyte", e: "elliptocyte", d: "teardrop", b: "burr", c: "schistocyte", s: "sickle",
+    p: "infected",
+    n: "normal",
+    m: "macrocyte",
+    i: "microcyte",
+    h: "hypochromic",
+    o: "spherocyte",
+    t: "target",
+    a: "stomatocyte",
+    v: "ovalocyte",
+    e: "elliptocyte",
+    d: "teardrop",
+    b: "burr",
+    c: "schistocyte",
+    s: "sickle",
     u: "unidentified",
   },
   platelet: { p: "platelet", g: "giant_platelet", c: "platelet_clump" },
@@ -48,8 +73,13 @@ export class Palette {
 
     const disabled = !cells.length;
     const act = (key, text, correction, style = "") =>
-      button([h("kbd", key), text], () => this.actions.judge(correction), `.small${style}`, { disabled, "data-key": text });
-    const keyOf = Object.fromEntries(Object.entries(KEYS[this.#kind]).map(([key, label]) => [label, key.toUpperCase()]));
+      button([h("kbd", key), text], () => this.actions.judge(correction), `.small${style}`, {
+        disabled,
+        "data-key": text,
+      });
+    const keyOf = Object.fromEntries(
+      Object.entries(KEYS[this.#kind]).map(([key, label]) => [label, key.toUpperCase()]),
+    );
     const label = ([name, text]) => act(keyOf[name] ?? "", short(text), { action: "relabel", label: name });
     const switchKind = (event) => {
       this.#kind = event.target.value;
@@ -60,13 +90,28 @@ export class Palette {
       this.element,
       h(
         ".row",
-        h("strong", { role: "status" }, disabled ? (locked ? "Select a cell to see its evidence" : "Select cells, then choose a label") : `${count(cells.length, "cell")} selected`),
-        !disabled && [button("Clear", this.actions.clear, ".link"), button("Details", this.actions.details, ".small.narrow-only")],
+        h(
+          "strong",
+          { role: "status" },
+          disabled
+            ? locked
+              ? "Select a cell to see its evidence"
+              : "Select cells, then choose a label"
+            : `${count(cells.length, "cell")} selected`,
+        ),
+        !disabled && [
+          button("Clear", this.actions.clear, ".link"),
+          button("Details", this.actions.details, ".small.narrow-only"),
+        ],
         h("span.grow"),
         !locked && [
           act("Enter", "Confirm", { action: "confirm" }),
           act("Del", "Not a cell", { action: "reject" }),
-          h("select", { "aria-label": "Kind of label", "data-key": "kind", disabled, onchange: switchKind }, Object.entries(KIND_NAMES).map(option)),
+          h(
+            "select",
+            { "aria-label": "Kind of label", "data-key": "kind", disabled, onchange: switchKind },
+            Object.entries(KIND_NAMES).map(option),
+          ),
         ],
       ),
       !locked && h(".labels", Object.entries(this.labels[this.#kind]).map(label)),

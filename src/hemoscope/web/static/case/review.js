@@ -16,7 +16,11 @@ export class Review extends EventTarget {
     super();
     this.path = `/cases/${id}`;
     this.view = view;
-    repeat(signal, () => (this.busy ? 400 : 1500), () => this.#inTurn(() => this.#poll()));
+    repeat(
+      signal,
+      () => (this.busy ? 400 : 1500),
+      () => this.#inTurn(() => this.#poll()),
+    );
   }
 
   get busy() {
@@ -41,7 +45,8 @@ export class Review extends EventTarget {
   send(method, path, body, revision) {
     const generation = this.#generation;
     return this.#inTurn(async () => {
-      if (generation !== this.#generation) throw new Error("A later change was not made either. Check the case, then repeat it.");
+      if (generation !== this.#generation)
+        throw new Error("A later change was not made either. Check the case, then repeat it.");
       try {
         this.#show(await api(method, `${this.path}${path}?revision=${revision ?? this.view.revision}`, body));
       } catch (error) {

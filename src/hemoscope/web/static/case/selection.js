@@ -52,7 +52,11 @@ export class Selection {
     const tiles = this.allTiles();
     const shown = new Set(tiles);
     const kept = shown.has(this.current);
-    this.set([...this.chosen].filter((tile) => shown.has(tile)), kept ? this.current : tiles[0], false);
+    this.set(
+      [...this.chosen].filter((tile) => shown.has(tile)),
+      kept ? this.current : tiles[0],
+      false,
+    );
     if (refocus && kept) this.current.focus({ preventScroll: true });
   }
 
@@ -63,9 +67,14 @@ export class Selection {
     const straight = { ArrowLeft: at - 1, ArrowRight: at + 1, Home: 0, End: tiles.length - 1 }[key];
     if (straight !== undefined) return tiles[straight] ?? this.current;
     const here = this.current.getBoundingClientRect();
-    const beyond = (key === "ArrowDown" ? tiles.slice(at) : tiles.slice(0, at).reverse()).map((tile) => [tile, tile.getBoundingClientRect()]);
+    const beyond = (key === "ArrowDown" ? tiles.slice(at) : tiles.slice(0, at).reverse()).map((tile) => [
+      tile,
+      tile.getBoundingClientRect(),
+    ]);
     const top = beyond.find(([, box]) => Math.abs(box.top - here.top) > 4)?.[1].top;
     const row = beyond.filter(([, box]) => box.top === top);
-    return row.sort(([, a], [, b]) => Math.abs(a.left - here.left) - Math.abs(b.left - here.left))[0]?.[0] ?? this.current;
+    return (
+      row.sort(([, a], [, b]) => Math.abs(a.left - here.left) - Math.abs(b.left - here.left))[0]?.[0] ?? this.current
+    );
   }
 }

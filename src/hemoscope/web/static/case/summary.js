@@ -11,7 +11,10 @@ export function summary(review, labels, open) {
 }
 
 function cellsLink({ code, cells }, open) {
-  return cells > 0 && button(`Show ${count(cells, "cell")}`, () => open(`finding.${code}`), ".link", { "data-key": `show ${code}` });
+  return (
+    cells > 0 &&
+    button(`Show ${count(cells, "cell")}`, () => open(`finding.${code}`), ".link", { "data-key": `show ${code}` })
+  );
 }
 
 function notes({ view }, open) {
@@ -29,7 +32,10 @@ function findings(review, open) {
   };
   const item = (finding) => {
     const [headline, ...rest] = finding.text.split(/(?<=\.) (?=[A-Z])/);
-    const decisions = [decide(finding, "accepted", "Accept", "✓ Accepted"), decide(finding, "dismissed", "Dismiss", "✕ Dismissed")];
+    const decisions = [
+      decide(finding, "accepted", "Accept", "✓ Accepted"),
+      decide(finding, "dismissed", "Dismiss", "✕ Dismissed"),
+    ];
     return h(
       `li.finding.${finding.decision}`,
       h("p", badge(finding.level), " ", h("span", headline)),
@@ -51,7 +57,11 @@ function differential(review, labels, open) {
   const line = ([label, share]) =>
     h(
       "tr",
-      h("th", { scope: "row" }, button(labels.white[label] ?? label, () => open("white", `white.${label}`), ".link")),
+      h(
+        "th",
+        { scope: "row" },
+        button(labels.white[label] ?? label, () => open("white", `white.${label}`), ".link"),
+      ),
       h("td", number(share.count)),
       h("td", h("strong", `${share.percent.toFixed(1)}%`)),
       h("td.muted", { title: "95% interval" }, share.interval.map(Math.round).join("–")),
@@ -60,7 +70,15 @@ function differential(review, labels, open) {
     "section.differential",
     h("h2", "Differential"),
     !total && h("p.muted", "No white cells yet."),
-    h("table", h("tbody", Object.entries(classes).filter(([, share]) => share.count).map(line))),
+    h(
+      "table",
+      h(
+        "tbody",
+        Object.entries(classes)
+          .filter(([, share]) => share.count)
+          .map(line),
+      ),
+    ),
   );
 }
 
@@ -68,10 +86,13 @@ function bloodCount(review) {
   const { cbc } = review.view;
   const edit = !review.locked && button(cbc ? "Replace" : "Add a CBC", () => editCbc(review), ".link");
   const value = ([name, [label, unit]]) =>
-    name in cbc.values && h("div", h("small", label), h("strong", number(+cbc.values[name].toPrecision(3))), h("small", unit));
+    name in cbc.values &&
+    h("div", h("small", label), h("strong", number(+cbc.values[name].toPrecision(3))), h("small", unit));
   return h(
     "section",
     h(".row.spread", h("h2", "Blood count"), edit),
-    cbc ? [h(".cbc-values", Object.entries(CBC_VALUES).map(value)), cbc.problems.map((text) => h("small.problem", text))] : h("p.muted", "None given."),
+    cbc
+      ? [h(".cbc-values", Object.entries(CBC_VALUES).map(value)), cbc.problems.map((text) => h("small.problem", text))]
+      : h("p.muted", "None given."),
   );
 }

@@ -37,7 +37,10 @@ export class Thumbnails {
     }
     this.#running++;
     try {
-      const found = await api("GET", `${this.#path}/thumbnails?${images.map((image) => `cells=${image.dataset.id}`).join("&")}`);
+      const found = await api(
+        "GET",
+        `${this.#path}/thumbnails?${images.map((image) => `cells=${image.dataset.id}`).join("&")}`,
+      );
       for (const image of images) image.src = found[image.dataset.id];
     } catch {
       setTimeout(() => images.forEach((image) => this.watch(image)), 3000);

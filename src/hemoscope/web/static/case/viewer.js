@@ -5,7 +5,11 @@ import { h } from "../lib/dom.js";
 const MOST_ZOOM = 8; // screen pixels for each of the photo's
 
 export class Viewer {
-  canvas = h("canvas", { tabindex: 0, role: "application", "aria-label": "The field. Arrows move it; plus and minus zoom." });
+  canvas = h("canvas", {
+    tabindex: 0,
+    role: "application",
+    "aria-label": "The field. Arrows move it; plus and minus zoom.",
+  });
   center = [0, 0]; // in the photo's pixels
   zoom = 1;
   #layers = []; // the whole picture, then the latest detail: each an image and its box
@@ -33,7 +37,10 @@ export class Viewer {
   }
 
   fit() {
-    this.look(this.size.map((side) => side / 2), this.fittingZoom);
+    this.look(
+      this.size.map((side) => side / 2),
+      this.fittingZoom,
+    );
   }
 
   look(center, zoom) {
@@ -46,7 +53,10 @@ export class Viewer {
 
   zoomBy(factor, about = this.center) {
     const applied = Math.max(this.fittingZoom, Math.min(MOST_ZOOM, this.zoom * factor)) / this.zoom;
-    this.look(this.center.map((value, axis) => about[axis] + (value - about[axis]) / applied), this.zoom * applied);
+    this.look(
+      this.center.map((value, axis) => about[axis] + (value - about[axis]) / applied),
+      this.zoom * applied,
+    );
   }
 
   draw() {
@@ -55,8 +65,19 @@ export class Viewer {
     canvas.height = canvas.clientHeight * devicePixelRatio;
     const context = canvas.getContext("2d");
     const scale = this.zoom * devicePixelRatio;
-    context.setTransform(scale, 0, 0, scale, canvas.width / 2 - scale * this.center[0], canvas.height / 2 - scale * this.center[1]);
-    for (const { image, box: [x0, y0, x1, y1] } of this.#layers.filter(Boolean)) context.drawImage(image, x0, y0, x1 - x0, y1 - y0);
+    context.setTransform(
+      scale,
+      0,
+      0,
+      scale,
+      canvas.width / 2 - scale * this.center[0],
+      canvas.height / 2 - scale * this.center[1],
+    );
+    for (const {
+      image,
+      box: [x0, y0, x1, y1],
+    } of this.#layers.filter(Boolean))
+      context.drawImage(image, x0, y0, x1 - x0, y1 - y0);
     this.overlay(context);
   }
 

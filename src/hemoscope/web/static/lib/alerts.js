@@ -16,6 +16,9 @@ export function deliveryNotes(alert) {
     const to = recipient === "webhook" ? "the webhook" : recipient;
     if (sent_at) return h("small", `Sent to ${to}.`);
     if (!error) return h("small", `About to be sent to ${to}.`);
-    return h("small.problem", `Not delivered to ${to} (${error}). ${due_at ? "Trying again." : "Given up: phone instead."}`);
+    return h(
+      "small.problem",
+      `Not delivered to ${to} (${error}). ${due_at ? "Trying again." : "Given up: phone instead."}`,
+    );
   });
 }

@@ -97,8 +97,17 @@ export function formDialog(title, submitText, children, submit, style = "") {
 }
 
 export function table(header, rows, style = "") {
-  const cells = (row) => (row instanceof Node ? row : h("tr", row.map((cell) => h("td", cell))));
-  const head = h("tr", header.map((title) => h("th", { scope: "col" }, title)));
+  const cells = (row) =>
+    row instanceof Node
+      ? row
+      : h(
+          "tr",
+          row.map((cell) => h("td", cell)),
+        );
+  const head = h(
+    "tr",
+    header.map((title) => h("th", { scope: "col" }, title)),
+  );
   return h(".scrolls", h(`table${style}`, h("thead", head), h("tbody", rows.map(cells))));
 }
 

@@ -5,8 +5,8 @@ import { meter, percent } from "./words.js";
 
 const MAPS = {
   crop: ["Cell", ""],
-  gradcam: ["Evidence", "Bright where the label’s evidence lies."],
-  anomaly: ["Unusual", "Bright where it departs from normal cells."],
+  gradcam: ["Evidence", "The label rests on what the map covers in red."],
+  anomaly: ["Unusual", "It departs from normal cells where the map is red."],
 };
 const OPINIONS = { pass: "Passed.", shortcut: "Failed.", unavailable: "Unavailable:" };
 let preferred = "crop";
@@ -19,20 +19,32 @@ export function heatMaps(urlOf, maps) {
     image.onerror = () => image.replaceWith(h(".missing", "This view is not available for this cell."));
     const choices = Object.fromEntries(maps.map((each) => [each, MAPS[each][0]]));
     const choose = (next) => show((preferred = next));
-    fill(element, image, maps.length > 1 && switcher("View", choices, map, choose), MAPS[map][1] && h("small", MAPS[map][1]));
+    fill(
+      element,
+      image,
+      maps.length > 1 && switcher("View", choices, map, choose),
+      MAPS[map][1] && h("small", MAPS[map][1]),
+    );
   };
   show(maps.includes(preferred) ? preferred : maps[0]);
   return element;
 }
 
 export function probabilities(chances, names, most = 4) {
-  const likeliest = Object.entries(chances).sort((a, b) => b[1] - a[1]).slice(0, most);
-  const line = ([label, chance]) => [h("span", names[label]), meter(percent(chance), chance), h("span", percent(chance))];
+  const likeliest = Object.entries(chances)
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, most);
+  const line = ([label, chance]) => [
+    h("span", names[label]),
+    meter(percent(chance), chance),
+    h("span", percent(chance)),
+  ];
   return likeliest.length > 0 && h(".probabilities", likeliest.map(line));
 }
 
 export function facts(cell) {
-  const inside = cell.audit.evidence_inside == null ? "" : ` ${percent(cell.audit.evidence_inside)} of evidence in the cell.`;
+  const inside =
+    cell.audit.evidence_inside == null ? "" : ` ${percent(cell.audit.evidence_inside)} of evidence in the cell.`;
   const audits = { pass: `Passed.${inside}`, shortcut: `Failed: the label rests on the surroundings.${inside}` };
   const opinion = cell.audit.second_opinion;
   const lines = [
@@ -41,5 +53,8 @@ export function facts(cell) {
     ["From normal", cell.anomaly != null && `${cell.anomaly.toFixed(1)} SD${cell.flagged ? ", unusual" : ""}`],
     ["Parasite score", cell.parasite != null && percent(cell.parasite)],
   ];
-  return h("dl.facts", lines.filter(([, text]) => text).map(([term, text]) => [h("dt", term), h("dd", text)]));
+  return h(
+    "dl.facts",
+    lines.filter(([, text]) => text).map(([term, text]) => [h("dt", term), h("dd", text)]),
+  );
 }

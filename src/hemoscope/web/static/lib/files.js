@@ -42,7 +42,9 @@ export function acceptDrops(element, take) {
     event.preventDefault();
     element.classList.remove("dropping");
     const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
-    const found = items.map((item) => (item.webkitGetAsEntry() ? filesUnder(item.webkitGetAsEntry()) : item.getAsFile()));
+    const found = items.map((item) =>
+      item.webkitGetAsEntry() ? filesUnder(item.webkitGetAsEntry()) : item.getAsFile(),
+    );
     if (items.length) attempt(async () => take(inOrder((await Promise.all(found)).flat())));
   });
   return element;

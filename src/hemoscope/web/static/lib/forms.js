@@ -60,14 +60,22 @@ export function cbcInput() {
   let chosen = null;
   const typed = TYPED.map(([name, units]) => ({
     name,
-    value: h("input", { inputmode: "decimal", autocomplete: "off", pattern: "[<>]?\\s*[0-9]*[.,]?[0-9]+\\s*", "aria-label": name }),
+    value: h("input", {
+      inputmode: "decimal",
+      autocomplete: "off",
+      pattern: "[<>]?\\s*[0-9]*[.,]?[0-9]+\\s*",
+      "aria-label": name,
+    }),
     unit: unitSelect(name, units),
   }));
   const name = h("span.muted", "CSV, Excel, HL7, ASTM or FHIR, as the analyzer saved it.");
   const choose = ([file]) => fill(name, h("strong", (chosen = file).name));
   const panes = {
     file: [h(".row", fileButton("Choose a CBC file", choose), name), cbcOptions()],
-    typed: h(".fields.typed", typed.map((each) => h(".field", h("span", each.name), h(".joined", each.value, each.unit)))),
+    typed: h(
+      ".fields.typed",
+      typed.map((each) => h(".field", h("span", each.name), h(".joined", each.value, each.unit))),
+    ),
   };
   const element = h(".stack");
   let mode;
@@ -80,7 +88,10 @@ export function cbcInput() {
   function file() {
     if (mode === "file") return chosen;
     const filled = typed.filter((each) => each.value.value.trim());
-    const lines = [filled.map((each) => `${each.name} (${each.unit.value})`), filled.map((each) => each.value.value.trim())];
+    const lines = [
+      filled.map((each) => `${each.name} (${each.unit.value})`),
+      filled.map((each) => each.value.value.trim()),
+    ];
     return filled.length ? new File([lines.map((line) => line.join("\t")).join("\n")], "typed CBC.tsv") : null;
   }
   return { element, file };
@@ -88,8 +99,16 @@ export function cbcInput() {
 
 /** For a file whose columns or units are not recognized. The error says what to enter. */
 export function cbcOptions() {
-  const input = h("input", { name: "cbc_options", placeholder: "--column 'HEADER=hb' --unit hb=g/dL", spellcheck: "false" });
-  return h("details.options", h("summary", "Reading options"), field("If a message asks for an option, enter it here", input));
+  const input = h("input", {
+    name: "cbc_options",
+    placeholder: "--column 'HEADER=hb' --unit hb=g/dL",
+    spellcheck: "false",
+  });
+  return h(
+    "details.options",
+    h("summary", "Reading options"),
+    field("If a message asks for an option, enter it here", input),
+  );
 }
 
 /** A lab always uses the same units, so the choice is remembered. */
@@ -98,5 +117,9 @@ function unitSelect(name, units) {
   const option = (unit) =>
     h("option", { value: unit, selected: unit === localStorage[key] }, unit.replace("^9", "⁹").replace("^12", "¹²"));
   const remember = (event) => (localStorage[key] = event.target.value);
-  return h("select", { "aria-label": `Unit of ${name}`, onchange: remember, disabled: units.length === 1 }, units.map(option));
+  return h(
+    "select",
+    { "aria-label": `Unit of ${name}`, onchange: remember, disabled: units.length === 1 },
+    units.map(option),
+  );
 }

@@ -28,7 +28,12 @@ export const moment = (iso) => new Date(iso).toLocaleString(undefined, { dateSty
 
 export function age(iso) {
   const minutes = Math.max(0, Math.floor((Date.now() - new Date(iso)) / 60_000));
-  const text = minutes < 60 ? `${minutes} min` : minutes < 2880 ? `${Math.floor(minutes / 60)} h` : `${Math.floor(minutes / 1440)} d`;
+  const text =
+    minutes < 60
+      ? `${minutes} min`
+      : minutes < 2880
+        ? `${Math.floor(minutes / 60)} h`
+        : `${Math.floor(minutes / 1440)} d`;
   return h("time", { datetime: iso, title: moment(iso) }, minutes ? `${text} ago` : "just now");
 }
 

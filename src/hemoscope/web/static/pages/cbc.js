@@ -54,26 +54,46 @@ export async function cbcListPage({ id, signal }) {
     fetchPage: (search) => api("POST", `/cbc-lists/${id}/search`, search),
     draw: ({ name, summary, samples }) => {
       title.textContent = name;
-      const header = ["Level", "Sample", ...Object.values(VALUES).map(([name, unit]) => [name, h("small", unit)]), "Findings", ""];
+      const header = [
+        "Level",
+        "Sample",
+        ...Object.values(VALUES).map(([name, unit]) => [name, h("small", unit)]),
+        "Findings",
+        "",
+      ];
       return [
         h(".row", h("strong", count(summary.samples, "sample")), levelCounts(summary)),
         summary.notes.map((note) => h("small", note)),
-        h(".card.flush", table(header, samples.map((sample) => sampleLine(id, sample, () => list.load())), ".worklist")),
+        h(
+          ".card.flush",
+          table(
+            header,
+            samples.map((sample) => sampleLine(id, sample, () => list.load())),
+            ".worklist",
+          ),
+        ),
       ];
     },
   });
   await list.load();
   const remove = () =>
-    formDialog("Delete this list?", "Delete", h("p", "Its samples and alerts go for good. Cases started from it stay."), async () => {
-      await api("DELETE", `/cbc-lists/${id}`);
-      location.hash = "#/cbc";
-    });
+    formDialog(
+      "Delete this list?",
+      "Delete",
+      h("p", "Its samples and alerts go for good. Cases started from it stay."),
+      async () => {
+        await api("DELETE", `/cbc-lists/${id}`);
+        location.hash = "#/cbc";
+      },
+    );
   return h(".page", h(".page-head", title, list.search, button("Delete list", remove, ".quiet")), list.element);
 }
 
 function levelCounts({ levels }) {
   const words = { urgent: "urgent", review: "to review", insufficient: "not screened", none: "with nothing flagged" };
-  return Object.entries(words).map(([level, text]) => levels[level] > 0 && badge(level, `${number(levels[level])} ${text}`));
+  return Object.entries(words).map(
+    ([level, text]) => levels[level] > 0 && badge(level, `${number(levels[level])} ${text}`),
+  );
 }
 
 function sampleLine(listId, sample, reload) {
@@ -88,10 +108,21 @@ function sampleLine(listId, sample, reload) {
   const seen = sample.acknowledged_by;
   return h(
     "tr",
-    h("td", sample.level === "insufficient" ? badge(sample.level, "Not screened") : badge(sample.level), h("small", SCREENS[sample.screen])),
+    h(
+      "td",
+      sample.level === "insufficient" ? badge(sample.level, "Not screened") : badge(sample.level),
+      h("small", SCREENS[sample.screen]),
+    ),
     h("td", h("strong", sample.id ?? `Row ${sample.row}`), sample.patient_id && h("small", sample.patient_id)),
-    Object.keys(VALUES).map((name) => h("td", name in sample.values ? number(+sample.values[name].toPrecision(3)) : "–")),
-    h("td.wide", texts.slice(0, leading).map((text) => h("p", text)), sample.problems.map((text) => h("small.problem", text)), rest.length > 0 && more),
+    Object.keys(VALUES).map((name) =>
+      h("td", name in sample.values ? number(+sample.values[name].toPrecision(3)) : "–"),
+    ),
+    h(
+      "td.wide",
+      texts.slice(0, leading).map((text) => h("p", text)),
+      sample.problems.map((text) => h("small.problem", text)),
+      rest.length > 0 && more,
+    ),
     h(
       "td",
       h(

@@ -18,16 +18,29 @@ export function cellPage({ labels }) {
 function verdict(cell, names) {
   if (!cell.heatmap_url) return h(".card.stack", h("h2", "This image was refused"), h("p", cell.reason));
   const figure = (map, caption) => {
-    const element = h("figure", h("img", { src: cell.heatmap_url.replace(/\w+$/, map), alt: caption }), h("figcaption", caption));
+    const element = h(
+      "figure",
+      h("img", { src: cell.heatmap_url.replace(/\w+$/, map), alt: caption }),
+      h("figcaption", caption),
+    );
     element.firstChild.onerror = () => element.remove();
     return element;
   };
   return h(
     ".card.one-cell",
-    h(".figures", figure("crop", "The cell"), figure("gradcam", "Where the evidence lies"), figure("anomaly", "Where it departs from normal")),
+    h(
+      ".figures",
+      figure("crop", "The cell"),
+      figure("gradcam", "Where the evidence lies"),
+      figure("anomaly", "Where it departs from normal"),
+    ),
     h(
       ".stack",
-      h("h2", names[cell.label], h("small", `${percent(cell.confidence)} confident${cell.doubtful ? ", doubtful" : ""}`)),
+      h(
+        "h2",
+        names[cell.label],
+        h("small", `${percent(cell.confidence)} confident${cell.doubtful ? ", doubtful" : ""}`),
+      ),
       probabilities(cell.probabilities, names, 6),
       facts(cell),
     ),

@@ -24,7 +24,12 @@ export function newCasePage() {
     try {
       const batches = inBatches(files);
       if (!caseId) {
-        const body = formData({ ...detailsFrom(values), cbc: cbc.file(), cbc_options: values.cbc_options, files: batches[0] });
+        const body = formData({
+          ...detailsFrom(values),
+          cbc: cbc.file(),
+          cbc_options: values.cbc_options,
+          files: batches[0],
+        });
         const headers = { "Idempotency-Key": `${page}-${fingerprint(body)}` };
         caseId = (await api("POST", "/cases", body, { ...options, headers })).id;
         keep(files.slice(batches.shift()?.length));
@@ -40,7 +45,8 @@ export function newCasePage() {
   }
 
   const hint = "Photos of one film from any microscope camera or phone, or a scanned slide. You can add more later.";
-  const section = (title, note, ...content) => h("section.card.stack", h("h2", title, note && h("small", note)), content);
+  const section = (title, note, ...content) =>
+    h("section.card.stack", h("h2", title, note && h("small", note)), content);
   const sections = h(
     ".new-case",
     section("Photos", "", dropZone("Drop photos or a folder here", hint, photoButtons(take)), chosen),

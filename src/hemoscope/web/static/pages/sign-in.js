@@ -3,7 +3,12 @@ import { field, form, h } from "../lib/dom.js";
 
 const input = (name, attributes) => h("input", { name, required: true, ...attributes });
 const card = (title, ...content) =>
-  h(".card.welcome", h("p.brand", h("img", { src: "/static/icon.svg", alt: "" }), "hemoscope"), h("h1", title), content);
+  h(
+    ".card.welcome",
+    h("p.brand", h("img", { src: "/static/icon.svg", alt: "" }), "hemoscope"),
+    h("h1", title),
+    content,
+  );
 
 export function signInPage(then) {
   const submit = async (values) => {
@@ -14,7 +19,8 @@ export function signInPage(then) {
     field("Name", input("name", { autocomplete: "username", autofocus: true })),
     field("Password", input("password", { type: "password", autocomplete: "current-password" })),
   ];
-  const help = "First time? Open the one-time link that “hemoscope serve” printed. Forgot your password? An administrator can give you a new link.";
+  const help =
+    "First time? Open the one-time link that “hemoscope serve” printed. Forgot your password? An administrator can give you a new link.";
   return card("Sign in", form("Sign in", submit, fields), h("small", help));
 }
 
@@ -27,7 +33,12 @@ export function linkPage(link, first) {
   };
   const password = { type: "password", autocomplete: "new-password", minlength: 10 };
   const fields = [
-    first && field("Your name", input("name", { autocomplete: "username", autofocus: true }), "Reports that you sign carry it."),
+    first &&
+      field(
+        "Your name",
+        input("name", { autocomplete: "username", autofocus: true }),
+        "Reports that you sign carry it.",
+      ),
     field("Password", input("password", { ...password, autofocus: !first }), "At least 10 characters."),
     field("Repeat it", input("again", password)),
   ];

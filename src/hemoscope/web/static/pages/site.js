@@ -18,15 +18,27 @@ export async function siteCard(reload, user) {
     const made = site.attempts.find((each) => each.version === version);
     const use = () => api("PUT", "/site/version", { version }).then(reload);
     const choice = user.admin && button(version < site.version ? "Roll back to this" : "Use this", use, ".small");
-    const origin = made ? `Learned on ${moment(made.at)}: ${score(made.before, made.cells)} → ${score(made.after, made.cells)}` : "Before learning from cases";
+    const origin = made
+      ? `Learned on ${moment(made.at)}: ${score(made.before, made.cells)} → ${score(made.after, made.cells)}`
+      : "Before learning from cases";
     return [version, origin, version === site.version ? h("strong", "✓ In use") : choice];
   };
   return [
-    h("h2", "Site profile", h("small", site.version ? `${site.name}, version ${site.version}` : "None: the models are used as shipped.")),
-    h("p.muted", "The models can learn this lab’s cells from signed cases. A third of the patients are held back as a test, and a new version is kept only if it does better on them. It applies to photos added afterward."),
+    h(
+      "h2",
+      "Site profile",
+      h("small", site.version ? `${site.name}, version ${site.version}` : "None: the models are used as shipped."),
+    ),
+    h(
+      "p.muted",
+      "The models can learn this lab’s cells from signed cases. A third of the patients are held back as a test, and a new version is kept only if it does better on them. It applies to photos added afterward.",
+    ),
     site.attempts.length > 0 && outcome(site.attempts[0]),
-    site.versions.length > 0 && table(["Version", "Origin", ""], site.versions.toReversed().map(versionLine), ".ends-in-buttons"),
-    user.admin ? form("Learn from signed cases", learn, [], working) : h("small", "An administrator can start the learning."),
+    site.versions.length > 0 &&
+      table(["Version", "Origin", ""], site.versions.toReversed().map(versionLine), ".ends-in-buttons"),
+    user.admin
+      ? form("Learn from signed cases", learn, [], working)
+      : h("small", "An administrator can start the learning."),
   ];
 }
 

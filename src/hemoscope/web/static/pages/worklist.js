@@ -41,7 +41,13 @@ function alertLine(alert, reload) {
   const href = alert.case_id ? `#/cases/${alert.case_id}` : `#/cbc/${alert.list_id}`;
   const title = h("a", { href }, `${alert.case_id ? "Case" : "CBC"} ${alert.title || "without an ID"}`);
   const text = h(".grow", h("p.clipped.two", title, " · ", alert.text), deliveryNotes(alert));
-  return h(".alert", badge("urgent"), text, age(alert.created_at), acknowledgeButton(alert.id, () => reload()));
+  return h(
+    ".alert",
+    badge("urgent"),
+    text,
+    age(alert.created_at),
+    acknowledgeButton(alert.id, () => reload()),
+  );
 }
 
 function caseLine(line) {
@@ -65,5 +71,10 @@ function nothing(query, view) {
   if (query) return h(".card.empty", h("h2", "No case matches that search."));
   if (view === "signed") return h(".card.empty", h("h2", "No case has been signed yet."));
   const hint = h("p.muted", "A case is the photos of one blood film, with its CBC if you have one.");
-  return h(".card.empty", h("h2", "Nothing is waiting for review."), hint, h("a.button", { href: "#/new" }, "Start a case"));
+  return h(
+    ".card.empty",
+    h("h2", "Nothing is waiting for review."),
+    hint,
+    h("a.button", { href: "#/new" }, "Start a case"),
+  );
 }
