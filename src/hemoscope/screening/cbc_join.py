@@ -133,7 +133,8 @@ def _from_both(result: FilmResult, join: CbcJoin) -> Iterator[Finding]:
         text = f"Neutropenia: at most {number_text(most)} ×10⁹/L, from the film's share and the analyzer's WBC."
         yield Finding("neutropenia", "urgent" if most < 0.5 else "review", text)
     least = wbc * differential.together("lymphocyte", "abnormal_lymphocyte").interval[0] / 100
-    if least > 5 and (result.patient.age_years is None or result.patient.age_years >= 18):
+    acute = any(finding.code in ("blast", "promyelocyte") and finding.level == "urgent" for finding in result.findings)
+    if least > 5 and not acute and (result.patient.age_years is None or result.patient.age_years >= 18):
         smudged = " with smudge cells" if any(finding.code == "smudge" for finding in result.findings) else ""
         text = f"Lymphocytes are at least {number_text(least)} ×10⁹/L{smudged}: if it persists, consider CLL."
         yield Finding("lymphocytosis", "review", text)
