@@ -15,7 +15,7 @@ from hemoscope.models.card import MODEL_FILE, SHIPPED, Card, find_cards
 
 _NEEDED_SLOTS = ("scale", "detector", "white", "red", "red_expert")
 FILM_SLOTS = (*_NEEDED_SLOTS, "white_anomaly", "red_anomaly")
-_BATCH_VALUES = 1_500_000  # input values in one pass: bounds memory, and keeps the activations in cache
+_BATCH_VALUES = 300_000  # input values in one pass: bounds memory, and keeps the activations in cache
 
 
 class Model:
