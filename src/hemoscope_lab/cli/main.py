@@ -6,6 +6,7 @@ import typer
 
 from hemoscope.core.errors import InputError
 from hemoscope_lab.cli.adapt import adapt
+from hemoscope_lab.cli.bench import bench
 from hemoscope_lab.cli.reproduce import papers_page, reproduce
 from hemoscope_lab.cli.train import evaluate, train
 
@@ -18,6 +19,7 @@ app = typer.Typer(
 )
 app.command()(train)
 app.command()(evaluate)
+app.command()(bench)
 app.command()(reproduce)
 app.command()(papers_page)
 app.command()(adapt)

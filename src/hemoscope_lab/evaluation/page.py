@@ -1,8 +1,7 @@
 """Running the measurements, and writing them to results/ and into the tables of docs/accuracy.md."""
 
 import json
-import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from importlib import import_module
 from itertools import groupby
@@ -15,7 +14,7 @@ from hemoscope_lab.evaluation import cbc
 from hemoscope_lab.evaluation.sites import LABELLED_ACCURACY, UNLABELLED_ACCURACY
 from hemoscope_lab.evaluation.trial import Figure, Row, Trial
 from hemoscope_lab.evaluation.white import UNSEEN_LABS
-from hemoscope_lab.metrics.tables import percent, table
+from hemoscope_lab.metrics.tables import dig, fill_blocks, percent, table
 
 FILM_PARTS = ("detection", "white", "red", "anomaly", "films", "sites")
 
@@ -46,13 +45,7 @@ def rewrite_tables(results: Path, page: Path) -> None:
     }
     if (results / "cbc.json").exists():
         blocks["cbc"] = cbc.markdown(_read(results / "cbc.json"))
-    text = re.sub(
-        r"(<!-- ([\w-]+) -->\n).*?(<!-- /\2 -->)",
-        lambda found: f"{found[1]}{blocks[found[2]].strip()}\n{found[3]}" if found[2] in blocks else found[0],
-        page.read_text(encoding="utf-8"),
-        flags=re.DOTALL,
-    )
-    page.write_text(text, encoding="utf-8")
+    fill_blocks(page, blocks)
 
 
 _BY_LAB = ("balanced accuracy", UNLABELLED_ACCURACY, LABELLED_ACCURACY)
@@ -69,7 +62,26 @@ def _by_lab(rows: Sequence[Row], papers: Path) -> str:
 
 
 def _best_paper(papers: Path, lab: str) -> str:
-    return "not measured"
+    """The highest balanced accuracy of any paper's method. It is chosen on the test cells, which favors the papers."""
+    methods = [
+        (figure, f"`{path.stem}`: {', '.join(key for key in keys if key not in ('tests', 'classifiers'))}")
+        for path in sorted(papers.glob("*.json"))
+        for keys, figure in _scores_on(lab, _read(path)["stages"])
+        if keys[0] != "shipped"
+    ]
+    if not methods:
+        return "not measured"
+    figure, name = max(methods, key=lambda method: method[0]["value"])
+    return f"{_shown(figure)}; {name.replace('types/', '')}"
+
+
+def _scores_on(lab: str, results: Any, keys: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Figure]]:
+    """Each balanced accuracy on a lab, with the keys that lead to it: its stage, then the variant of the method."""
+    if dig(results, lab, "balanced_accuracy", "value") is not None:
+        yield keys, results[lab]["balanced_accuracy"]
+    elif isinstance(results, dict):
+        for key, inner in results.items():
+            yield from _scores_on(lab, inner, (*keys, key))
 
 
 def _table(rows: Sequence[Row]) -> str:

@@ -1,0 +1,165 @@
+"""Drawn inputs, each made once and kept."""
+
+import io
+import shutil
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+import polars as pl
+
+from hemoscope.core.arrays import Rgb
+from hemoscope.drawing.field import draw_field
+from hemoscope.drawing.optics import Optics, as_jpeg
+from hemoscope.drawing.slide import draw_slide
+from hemoscope.film.pool import in_order
+from hemoscope_lab.bench.collage import Collage
+from hemoscope_lab.datasets.catalog import read_rgb
+
+WHITE_TYPES = ("segmented_neutrophil", "lymphocyte", "monocyte", "eosinophil", "basophil")
+_QUALITY = 92
+_CELL_IMAGE_PX = 360
+
+
+class SlideSize(NamedTuple):
+    size_px: tuple[int, int]
+    red_per_white: int = 300
+    variety: int = 24
+
+    def __str__(self) -> str:
+        pixels = self.size_px[0] * self.size_px[1]
+        return f"{pixels / 1e9:.0f}-gigapixel slide" if pixels >= 1e9 else f"{pixels / 1e6:.0f}-megapixel slide"
+
+
+@dataclass(eq=False)
+class Inputs:
+    folder: Path
+    data: Path
+
+    def fields(self, count: int) -> list[Path]:
+        """1.2 megapixels and about 110 cells each."""
+        return self._images(f"fields-{count}", count, lambda seed: draw_field(seed).image)
+
+    def photos(self, count: int) -> list[Path]:
+        """Like `fields`, but pasted together, which is far quicker."""
+        return self._images(f"photos-{count}", count, lambda seed: self._usual.paste(seed, (1280, 960), 102, 1, 7))
+
+    def crowded_photos(self, count: int) -> list[Path]:
+        """With 200 red and 2 white cells each."""
+        return self._images(f"crowded-{count}", count, lambda seed: self._small.paste(seed, (1120, 840), 200, 2, 12))
+
+    def phone_photo(self) -> Path:
+        """16 megapixels through an eyepiece."""
+        optics = Optics(eyepiece=0.95)
+        return self._images("phone", 1, lambda _: draw_field(0, size_px=(4608, 3456), red_px=150, optics=optics).image)[
+            0
+        ]
+
+    def real_fields(self, count: int) -> list[Path]:
+        """Photos of the `bcisc` set as JPEG; none without the public data."""
+        found = sorted((self.data / "fields" / "bcisc" / "images").glob("*.webp"))
+        chosen = found[:: max(1, len(found) // count)][:count]
+        return self._images(f"bcisc-{len(chosen)}", len(chosen), lambda at: read_rgb(chosen[at])) if chosen else []
+
+    def labelled_cells(self, count: int) -> Path:
+        """Single-cell images, in a folder for each type."""
+
+        def make(folder: Path) -> None:
+            labels = [WHITE_TYPES[seed % len(WHITE_TYPES)] for seed in range(count)]
+            for seed, image in enumerate(in_order(lambda seed: cell_image(seed, labels[seed]), range(count))):
+                (folder / labels[seed]).mkdir(parents=True, exist_ok=True)
+                (folder / labels[seed] / f"{seed:04}.jpg").write_bytes(image)
+
+        return self._kept(f"cells-{count}", make)
+
+    def archive(self, cases: int, photos_each: int) -> Path:
+        def make(folder: Path) -> None:
+            for number, photo in enumerate(self.photos(cases * photos_each)):
+                (folder / f"case-{number // photos_each}").mkdir(parents=True, exist_ok=True)
+                shutil.copy(photo, folder / f"case-{number // photos_each}")
+
+        return self._kept(f"archive-{cases}x{photos_each}", make)
+
+    def slide(self, size: SlideSize) -> Path:
+        name = f"slide-{size.size_px[0]}x{size.size_px[1]}-{size.red_per_white}-{size.variety}.tif"
+        return self._kept(name, lambda path: draw_slide(path, 0, **size._asdict()))
+
+    def blood_counts(self, rows: int) -> Path:
+        return self._kept(f"cbc-{rows}.csv", lambda path: path.write_bytes(_blood_counts(rows)))
+
+    def yardstick(self) -> Path:
+        """The paper's two networks, as a folder of models."""
+
+        def make(folder: Path) -> None:
+            from hemoscope_lab.papers.yolo_cra.export import export_yardstick  # torch, which nothing else here needs
+
+            export_yardstick(folder)
+
+        return self._kept("yardstick", make)
+
+    @cached_property
+    def _usual(self) -> Collage:
+        return Collage(red_px=64)
+
+    @cached_property
+    def _small(self) -> Collage:
+        return Collage(red_px=40)
+
+    def _images(self, name: str, count: int, draw: Callable[[int], Rgb]) -> list[Path]:
+        def make(folder: Path) -> None:
+            folder.mkdir()
+            for seed, image in enumerate(in_order(lambda seed: as_jpeg(draw(seed), _QUALITY), range(count))):
+                (folder / f"{seed:04}.jpg").write_bytes(image)
+
+        return sorted(self._kept(name, make).iterdir())
+
+    def _kept(self, name: str, make: Callable[[Path], object]) -> Path:
+        """An input gets its name only once it is whole."""
+        path, drafts = self.folder / name, self.folder / f".{name}.draft"
+        if not path.exists():
+            shutil.rmtree(drafts, ignore_errors=True)
+            drafts.mkdir(parents=True)
+            make(drafts / name)
+            (drafts / name).rename(path)
+            drafts.rmdir()
+        return path
+
+
+def cell_image(seed: int, label: str) -> bytes:
+    """A JPEG with one white cell in its middle."""
+    drawn = draw_field(seed, size_px=(560, 560), red_px=72, white=(label,))
+    x, y = drawn.cells.centers()[drawn.cells.is_kind("white")][0].round().tolist()
+    margin = _CELL_IMAGE_PX // 2
+    padded = cv2.copyMakeBorder(drawn.image, margin, margin, margin, margin, cv2.BORDER_REFLECT)
+    return as_jpeg(np.array(padded[int(y) :, int(x) :][:_CELL_IMAGE_PX, :_CELL_IMAGE_PX], np.uint8), _QUALITY)
+
+
+def _blood_counts(rows: int) -> bytes:
+    """Made-up hospital samples with a full panel, whose values keep the identities between them."""
+    rng = np.random.default_rng(0)
+    red, volume = rng.normal(4.5, 0.6, rows).clip(1.5, 7), rng.normal(88, 8, rows).clip(55, 125)
+    hematocrit, concentration = red * volume / 10, rng.normal(333, 10, rows)
+    hemoglobin = hematocrit * concentration / 100
+    shares = 100 * rng.dirichlet([18, 9, 2.5, 1, 0.3], rows)
+    columns = {
+        "Sample ID": np.arange(10**7, 10**7 + rows),
+        "Age": rng.integers(1, 95, rows),
+        "Sex": rng.choice(["F", "M"], rows),
+        "WBC (10^9/L)": rng.lognormal(2, 0.45, rows).round(2),
+        "RBC (10^12/L)": red.round(2),
+        "Hb (g/L)": hemoglobin.round(),
+        "HCT (%)": hematocrit.round(1),
+        "MCV (fL)": volume.round(1),
+        "MCH (pg)": (hemoglobin / red).round(1),
+        "MCHC (g/L)": concentration.round(),
+        "RDW (%)": rng.lognormal(2.62, 0.1, rows).round(1),
+        "PLT (10^9/L)": rng.lognormal(5.5, 0.4, rows).round(),
+        **dict(zip(("NEUT%", "LYMPH%", "MONO%", "EO%", "BASO%"), shares.round(1).T, strict=True)),
+    }
+    content = io.BytesIO()
+    pl.DataFrame(columns).write_csv(content)
+    return content.getvalue()
