@@ -141,6 +141,7 @@ def _analyzer(
 def _blood_count(
     cbc: Any, sample: str | None, models: PathLike | None, limits: PathLike | Limits | None
 ) -> Sample | None:
+    """The one sample that goes with a film."""
     if cbc is None and sample is not None:
         raise InputError(f"sample '{sample}' is named, but no CBC file is given")
     if cbc is None or isinstance(cbc, Sample):

@@ -104,6 +104,17 @@ def test_a_wrong_call_is_one_line_and_status_2(capsys, arguments, cause):
     assert (printed.out, [path.name for path in Path().iterdir()]) == ("", ["photos"])
 
 
+def test_a_cbc_gives_the_ids_and_one_with_another_id_is_refused(capsys):
+    Path("cbc.csv").write_text("Sample ID,Age,Hb,WBC,PLT\nS-1,4,12.1,7,250\n")
+    assert run(["film", "photos", "--cbc", "cbc.csv", "--specimen", "S-2"]) == 2
+    assert "'S-1', not 'S-2'" in capsys.readouterr().err
+    assert run(["film", "photos", "--cbc", "cbc.csv", "--hl7", "--out", "out"]) == 0
+    printed = capsys.readouterr().out
+    assert "Blood count S-1" in printed
+    assert "ages 4 to 5" in " ".join(printed.split())
+    assert b"SPM|1|S-1|" in Path("out/report.hl7").read_bytes()
+
+
 def test_a_users_own_file_is_never_replaced():
     Path("photos/cells.csv").write_text("my labels")
     assert run(["film", "photos", "--out", "photos"]) == 2

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from made_films import NORMAL_WHITE, cells_of, made_film, single_cells
 from scipy.stats import betabinom
 
+from hemoscope.cbc.sample import Sample
 from hemoscope.core.cells import Cells
 from hemoscope.core.errors import InputError, Refusal
 from hemoscope.core.film import Field, Film
@@ -161,6 +162,11 @@ def test_sizes_are_in_micrometers_only_at_a_known_scale():
     assert assess(made_film()).red_cells.sizes.unit == "median"
     sizes = assess(made_film(field=Field("a.jpg", red_px=40, um_per_px=0.15, scale_assumed=False))).red_cells.sizes
     assert (sizes.unit, sizes.median, sum(sizes.counts)) == ("um", 6.0, 2000)
+
+
+def test_an_mcv_says_where_the_films_own_sizes_lie():
+    notes = {note.code: note.text for note in assess(made_film(), cbc=Sample(values={"mcv": 68.0})).notes}
+    assert "68 fL" in notes["scale_assumed"]
 
 
 def test_too_few_cells_are_insufficient_even_with_the_finding_dismissed():

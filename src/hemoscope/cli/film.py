@@ -9,6 +9,7 @@ from hemoscope.cli import cbc as counts
 from hemoscope.cli import options
 from hemoscope.cli.delivery import Delivery
 from hemoscope.cli.output import progress_bar
+from hemoscope.core.errors import InputError
 
 
 def film(
@@ -44,6 +45,9 @@ def film(
     if cbc is not None:
         screened = counts.screen_file(cbc, columns, units, sex_codes, sheet, encoding, limits, models)
         count = screened.sample(sample or (specimen if len(screened) > 1 else None)).checked_against(patient)
+        if specimen and count.id and not sample and specimen.strip().casefold() != count.id.casefold():
+            raise InputError(f"{cbc}: its sample is '{count.id}', not '{specimen}'; if that is right, add --sample")
+        specimen, patient = specimen or count.id, patient or count.patient_id
     with progress_bar("Reading the film") as progress:
         analysis = analyze_film(
             paths,

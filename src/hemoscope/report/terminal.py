@@ -8,6 +8,7 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from hemoscope.core.findings import Level
+from hemoscope.report.cbc_section import cbc_tables
 from hemoscope.report.details import SCREENING_ONLY
 from hemoscope.report.galleries import cell_caption, cell_marks
 from hemoscope.report.table import Table
@@ -43,6 +44,9 @@ def print_summary(result: FilmResult, note: str | None = None) -> None:
     elif result.differential.total:
         _print_table(console, differential_table(result))
 
+    for table in cbc_tables(result):
+        _print_table(console, table)
+
     lines = []
     if (red := result.red_cells) and result.platelets and red.counted:
         lines += [
@@ -77,10 +81,11 @@ def _print_pairs(console: Console, pairs: list[tuple[Text, str]]) -> None:
 def _print_table(console: Console, table: Table) -> None:
     grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for position, name in enumerate(table.header):
-        grid.add_column(name if position else table.title, justify="right" if position else "left")
+        grid.add_column(name, justify="right" if position else "left")
     for position, row in enumerate(table.rows):
         grid.add_row(
             *(Text(value.replace(INDENT, "  ")) for value in row), style="bold" if position in table.marked else ""
         )
-    console.print("", grid)
-    console.print(table.note, style="dim")
+    console.print(f"\n{_plain(table.title)}", style="bold")
+    console.print(grid)
+    console.print(_plain(table.note), style="dim")

@@ -40,7 +40,7 @@ def assess(
         red_cells=None if film.single_cells else count_red_cells(film, limits),
         platelets=None if film.single_cells else count_platelets(film, limits),
     )
-    result = counts.with_findings(_findings(counts))
+    result = counts.with_findings(_findings(counts, cbc))
     return result if cbc is None else join_cbc(result, cbc)
 
 
@@ -49,7 +49,7 @@ def check_k(k: float) -> None:
         raise InputError(f"k: {k:g} is not a number of standard deviations from 0 up")
 
 
-def _findings(counts: FilmResult) -> list[Finding]:
+def _findings(counts: FilmResult, cbc: Sample | None) -> list[Finding]:
     """Most telling first: findings that point to one disease, by the strength of their evidence, then the rest."""
     white, red = WhiteFindings(counts), counts.red_cells
     grave = list(white.grave())
@@ -70,5 +70,5 @@ def _findings(counts: FilmResult) -> list[Finding]:
         *unusual_cells(counts),
         *failed_audits(counts),
         *second_opinions(counts),
-        *coverage(counts),
+        *coverage(counts, cbc.values.get("mcv") if cbc else None),
     ]

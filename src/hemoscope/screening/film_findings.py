@@ -64,7 +64,7 @@ def second_opinions(result: FilmResult) -> Iterator[Finding]:
         yield Finding("second_opinion", "none", f"{text} ({'; '.join(causes)})." if causes else f"{text}.", rows)
 
 
-def coverage(result: FilmResult) -> Iterator[Finding]:
+def coverage(result: FilmResult, mcv_fl: float | None) -> Iterator[Finding]:
     """Whether enough was seen, and what was left out."""
     film, limits, red = result.film, result.limits, result.red_cells
     short = []
@@ -87,4 +87,6 @@ def coverage(result: FilmResult) -> Iterator[Finding]:
             "The scale is assumed from the red cells, so sizes are relative to this film's own:"
             " cells that are all small or all large look normal."
         )
+        if mcv_fl:
+            text += f" The analyzer's MCV puts this film's own at {mcv_fl:g} fL."
         yield Finding("scale_assumed", "none", text)

@@ -39,14 +39,14 @@ def counted(count: int, noun: str) -> str:
 
 
 def rounded(value: float) -> float:
-    """One decimal, or two significant digits below 0.1, so that a rare cell never reads as zero."""
+    """One decimal, or one significant digit below 0.1, so that a rare cell never reads as zero."""
     if 0 < value < 0.1:
-        return round(value, 1 - math.floor(math.log10(value)))
+        return round(value, -math.floor(math.log10(value)))
     return round(value, 1)
 
 
 def number_text(value: float) -> str:
-    return f"{rounded(value):.6f}".rstrip("0").rstrip(".") if value < 1 else f"{value:,.1f}"
+    return f"{rounded(value):.8f}".rstrip("0").rstrip(".") if value < 0.1 else f"{value:,.1f}"
 
 
 def range_text(low: float, high: float) -> str:
