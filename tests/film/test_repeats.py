@@ -11,16 +11,22 @@ from hemoscope.film.repeats import mark_repeats
 SMEAR = scattered(np.random.default_rng(0))
 
 
+def each_counted_once(marked, ids):
+    """Nothing twice; and no white cell, nor any cell of the first photo, lost."""
+    counted = ids[~marked.repeat]
+    return len(counted) == len(set(counted)) and set(counted) >= set(ids[marked.is_kind("white") | (marked.field == 0)])
+
+
 def assert_each_counted_once(photos):
     fields, cells, ids = as_film(photos)
     assert len(ids) > len(set(ids))
     marked = mark_repeats(fields, cells)
-    assert sorted(ids[~marked.repeat]) == sorted(set(ids))
+    assert each_counted_once(marked, ids)
     return marked, ids
 
 
 @given(st.integers(0, 999), st.integers(0, 359), st.integers(20, 200), st.booleans())
-def test_a_copy_at_any_angle_and_size_adds_only_what_the_first_missed(seed, turn, red_px, mirror):
+def test_a_copy_at_any_angle_and_size_is_found(seed, turn, red_px, mirror):
     rng = np.random.default_rng(seed)
     assert_each_counted_once([photograph(rng, SMEAR), photograph(rng, SMEAR, turn=turn, red_px=red_px, mirror=mirror)])
 
@@ -33,7 +39,7 @@ def test_overlapping_neighbors(overlap, least_found):
         smear = scattered(rng)
         middles = (16 + 22j, 16 + 22j + 30 * (1 - overlap))
         fields, cells, ids = as_film([photograph(rng, smear, middle, size=(30, 22)) for middle in middles])
-        found += sorted(ids[~mark_repeats(fields, cells).repeat]) == sorted(set(ids))
+        found += each_counted_once(mark_repeats(fields, cells), ids)
     assert found >= least_found
 
 
@@ -45,6 +51,7 @@ def test_a_cut_cell_yields_to_its_whole_sighting():
     yielding = (sides.min(axis=1) < 0.8 * sides.max(axis=1)) & np.isin(ids, ids[marked.whole])
     assert (yielding & (marked.field == 0)).any()
     assert marked.repeat[yielding].all()
+    assert set(ids[~marked.repeat]) == set(ids)
 
 
 def test_a_raster_and_many_copies_in_any_order():
@@ -53,8 +60,16 @@ def test_a_raster_and_many_copies_in_any_order():
     photos = [photograph(rng, SMEAR, middle, missed=0.02) for middle in rng.permutation(middles)]
     fields, cells, ids = as_film(photos)
     counted = ids[~mark_repeats(fields, cells).repeat]
-    assert set(counted) == set(ids)
-    assert len(counted) <= 1.01 * len(set(ids))  # photos that share only a corner show too few cells to match
+    assert len(set(counted)) >= 0.97 * len(set(ids))
+    assert len(counted) <= 1.01 * len(set(counted))  # photos that share only a corner show too few cells to match
+
+
+def test_a_copy_adds_only_white_cells_and_parasites_that_the_first_missed():
+    rng = np.random.default_rng(5)
+    fields, cells, ids = as_film([photograph(rng, SMEAR, missed=0.2), photograph(rng, SMEAR, missed=0, jitter=0.02)])
+    new = np.flatnonzero(~np.isin(ids, ids[cells.field == 0]) & cells.is_kind("red"))
+    marked = mark_repeats(fields, cells.updated(new[:1], infected=True).updated(new[1:2], kind="white"))
+    assert marked.repeat[new].tolist() == [False, False] + [True] * (len(new) - 2)
 
 
 def test_a_copy_of_a_close_up():

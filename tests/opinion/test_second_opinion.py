@@ -11,8 +11,10 @@ from hypothesis import strategies as st
 from opinion.stand_in import answers, completion, stand_in
 from PIL import Image
 
+import hemoscope
 from hemoscope.core.cells import Cells
 from hemoscope.core.film import Field, Film
+from hemoscope.drawing.field import draw_field
 from hemoscope.opinion import client
 from hemoscope.opinion.limits import wait_before_retry
 from hemoscope.opinion.question import QUESTIONS, opinion_in
@@ -195,3 +197,13 @@ def test_no_document_breaks_the_parsers(document):
     body = json.dumps(document).encode()
     assert opinion_in(body, "model").verdict == "unavailable"
     assert wait_before_retry(body, None, 1) >= 1
+
+
+@pytest.mark.parametrize(("reply", "verdict"), [(answers(peak=False), "shortcut"), ((500, b""), "unavailable")])
+def test_the_verdict_shows_in_a_films_result(serve, reply, verdict):
+    serve(reply)
+    analysis = hemoscope.analyze_film(draw_field(0, size_px=(480, 360), red_px=36).image)
+    (cell,) = [cell for cell in analysis.to_dict()["fields"][0]["cells"] if "second_opinion" in cell]
+    assert (cell["kind"], cell["second_opinion"]["verdict"]) == ("white", verdict)
+    assert verdict != "shortcut" or (cell["shortcut"] and cell["doubtful"])
+    assert f"1 {verdict}" in analysis.to_html()

@@ -8,12 +8,15 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from hemoscope.core.arrays import Mask, Rows
-from hemoscope.film.repeats.layout import NEIGHBORS, Layout, Points, Reals
+from hemoscope.film.repeats.layout import NEIGHBORS, Layout, Points, Reals, as_xy
 
 _SHAPE_TOLERANCE = 0.3  # red-cell diameters, over all of a group's coordinates
+_STRIP = 3.0  # diameters
 _MOST_COMPARED = 24  # likenesses that each is compared with when voting
 _SURE_VOTES = 5  # a placement with fewer is tried only if it is among its field's best
 _TRIED_PER_FIELD = (1, 8)  # at any number of votes, and at most
+# Three points about their middle have four free coordinates.
+_TRIANGLE_AXES = np.kron(np.array([[1, 1], [-1, 1], [0, -2]]) / np.sqrt([2, 6]), np.eye(2))
 
 
 @dataclass(frozen=True)
@@ -53,10 +56,20 @@ def candidates(layouts: Sequence[Layout]) -> Iterator[Candidate]:
         upright = np.ascontiguousarray(_centered(triangles.points)).view(np.float64) @ _TRIANGLE_AXES
         shapes = KDTree(upright, balanced_tree=False, compact_nodes=False)
         yield from _elected(*_likenesses(triangles, upright, triangles, shapes, 5), turning=False)
+    for first in range(len(layouts) - 1):
+        yield from _strip_with_next(layouts[first], layouts[first + 1], first)
 
 
-# Three points about their middle have four free coordinates.
-_TRIANGLE_AXES = np.kron(np.array([[1, 1], [-1, 1], [0, -2]]) / np.sqrt([2, 6]), np.eye(2))
+def _strip_with_next(a: Layout, b: Layout, first: int) -> Iterator[Candidate]:
+    """A strip too thin for triangles, between photos taken in a row: each two cells near the edges vote for a shift."""
+    in_a, in_b = (each.red[each.from_edge(each.red) < _STRIP] for each in (a, b))
+    shifts = in_b - in_a[:, None] * (a.red_px / b.red_px)
+    of_a, of_b = np.nonzero((np.abs(shifts.real) > b.size[0] - _STRIP) | (np.abs(shifts.imag) > b.size[1] - _STRIP))
+    agreeing = KDTree(as_xy(shifts[of_a, of_b]), balanced_tree=False).query_pairs(0.08, output_type="ndarray")
+    votes = np.bincount(agreeing.ravel(), minlength=1)
+    if votes.max() >= 4:
+        backers = np.unique(agreeing[(agreeing == votes.argmax()).any(axis=1)])
+        yield Candidate(first, first + 1, in_a[of_a[backers]], in_b[of_b[backers]], mirrored=False)
 
 
 def _members(layout: Layout, choices: Sequence[tuple[int, ...]]) -> Rows:

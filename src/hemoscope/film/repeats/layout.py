@@ -89,9 +89,11 @@ class Layout:
     def shows(self, points: Points) -> Mask:
         """Where a red cell would have been found: inside the photo, and inside an eyepiece's circle."""
         middle, radius = self._circle
+        return np.asarray((self.from_edge(points) > 0.2) & (np.abs(points - middle) <= radius))
+
+    def from_edge(self, points: Points) -> Reals:
         x, y = points.real, points.imag
-        inside = (x > 0.2) & (y > 0.2) & (x < self.size[0] - 0.2) & (y < self.size[1] - 0.2)
-        return np.asarray(inside & (np.abs(points - middle) <= radius))
+        return np.asarray(np.minimum(np.minimum(x, self.size[0] - x), np.minimum(y, self.size[1] - y)))
 
     @cached_property
     def _circle(self) -> tuple[complex, float]:

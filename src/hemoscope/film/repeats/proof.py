@@ -9,6 +9,7 @@ from hemoscope.film.repeats.candidates import Candidate
 from hemoscope.film.repeats.layout import Layout, Placement, Points, as_xy
 
 _SAME_CELL = 0.3  # red-cell diameters between two sightings
+_OUTLIER = 0.08
 _FOUND_AGAIN = 0.85  # the chance that a cell of one photo is detected in the other
 _LEAST_JITTER = 0.015
 _LEAST_CELLS = 5
@@ -30,8 +31,12 @@ def proven_placement(a: Layout, b: Layout, candidate: Candidate, log_odds_needed
             break
         matched = len(in_a)
 
+    errors = np.abs(placement.forward(a.red[in_a]) - b.red[in_b])
+    sound = errors < max(_OUTLIER, 3 * np.median(errors))  # a badly placed box counts as a miss
+    in_a, in_b = in_a[sound], in_b[sound]
+    placement = _fitted(a.red[in_a], b.red[in_b], candidate.mirrored)
     missed = _missed(in_a, b, placement.forward(a.red)) + _missed(in_b, a, placement.backward(b.red))
-    if missed > 1.5 * len(in_a):
+    if len(in_a) < _LEAST_CELLS or missed > 1.5 * len(in_a):
         return None
     same_camera = a.red_px / b.red_px
     moved = Placement(same_camera, complex((b.red[in_b] - same_camera * a.red[in_a]).mean()))
@@ -73,12 +78,12 @@ def _log_odds(a: Layout, b: Layout, in_a: Rows, in_b: Rows, placement: Placement
     placements = np.prod(a.size + b.size) / (2 * np.pi * jitter)
     if turning:
         placements *= b.red[in_b].var() / jitter
-    if _frames_coincide(a, b, placement):
+    if frames_coincide(a, b, placement):
         placements = _COPY_PLACEMENTS
     return float(agreement.sum() - math.log(placements))
 
 
-def _frames_coincide(a: Layout, b: Layout, placement: Placement) -> bool:
+def frames_coincide(a: Layout, b: Layout, placement: Placement) -> bool:
     """As in a copy of the whole photo."""
     corners = np.array([[0, 0], [0, 1], [1, 0], [1, 1]])
     placed = placement.forward(corners * a.size @ [1, 1j])

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import coo_array
@@ -13,20 +14,25 @@ from hemoscope.core.cells import Cells
 from hemoscope.core.film import Field
 from hemoscope.film.repeats.candidates import candidates
 from hemoscope.film.repeats.layout import NEIGHBORS, Layout, Placement, as_xy
-from hemoscope.film.repeats.proof import proven_placement
+from hemoscope.film.repeats.proof import frames_coincide, proven_placement
 
 _FALSE_MATCHES_PER_FILM = 1e-3
 _COPY = 0.75  # a photo with this share of repeats adds little to the search, and crowds out other photos
 
 
+class _Overlap(NamedTuple):
+    links: Rows  # pairs of rows that are one cell
+    covered: Rows  # the later photo's cells that lie where the earlier one looked
+
+
 def later_sightings(photos: Sequence[tuple[Field, Rows]], cells: Cells) -> Mask:
     layouts = [Layout(field, cells, rows) for field, rows in photos]
     searched = [layout for layout in layouts if len(layout.red) > NEIGHBORS]
-    links: list[Rows] = []
+    overlaps: list[_Overlap] = []
     repeat = np.zeros(len(cells), bool)
-    while len(searched) > 1 and (found := list(_links(searched))):
-        links += found
-        repeat = _all_but_best(np.concatenate(links), layouts, cells)
+    while len(searched) > 1 and (found := list(_overlaps(searched))):
+        overlaps += found
+        repeat = _all_but_best(overlaps, layouts, cells)
         originals = [layout for layout in searched if repeat[layout.rows].mean() < _COPY]
         if len(searched) - len(originals) < 2:
             break
@@ -34,8 +40,7 @@ def later_sightings(photos: Sequence[tuple[Field, Rows]], cells: Cells) -> Mask:
     return repeat
 
 
-def _links(layouts: Sequence[Layout]) -> Iterator[Rows]:
-    """For each overlap, the pairs of rows that are one cell."""
+def _overlaps(layouts: Sequence[Layout]) -> Iterator[_Overlap]:
     proven: set[frozenset[int]] = set()
     for candidate in candidates(layouts):
         pair = frozenset((candidate.a, candidate.b))
@@ -45,7 +50,13 @@ def _links(layouts: Sequence[Layout]) -> Iterator[Rows]:
         pairs_as_near = len(layouts) * abs(candidate.a - candidate.b)  # photos taken in a row overlap most often
         if placement := proven_placement(a, b, candidate, math.log(pairs_as_near / _FALSE_MATCHES_PER_FILM)):
             proven.add(pair)
-            yield _same_cells(a, b, placement)
+            earlier, later, placed = (
+                (a, b, placement.backward(b.points))
+                if candidate.a < candidate.b
+                else (b, a, placement.forward(a.points))
+            )
+            covered = later.rows if frames_coincide(a, b, placement) else later.rows[earlier.shows(placed)]
+            yield _Overlap(_same_cells(a, b, placement), covered)
 
 
 def _same_cells(a: Layout, b: Layout, placement: Placement) -> Rows:
@@ -59,7 +70,8 @@ def _same_cells(a: Layout, b: Layout, placement: Placement) -> Rows:
     return np.column_stack([a.rows[close[first]], b.rows[in_b]])
 
 
-def _all_but_best(links: Rows, layouts: Sequence[Layout], cells: Cells) -> Mask:
+def _all_but_best(overlaps: Sequence[_Overlap], layouts: Sequence[Layout], cells: Cells) -> Mask:
+    links = np.concatenate([overlap.links for overlap in overlaps])
     graph = coo_array((np.ones(len(links), bool), tuple(links.T)), shape=(len(cells), len(cells)))
     count, cell = connected_components(graph, directed=False)
     area, maybe_cut = np.zeros(len(cells)), ~cells.whole
@@ -72,4 +84,11 @@ def _all_but_best(links: Rows, layouts: Sequence[Layout], cells: Cells) -> Mask:
     order = np.lexsort((cells.field, shortfall, ~cells.whole & ~cells.is_kind("red"), cell))
     repeat = np.ones(len(cells), bool)
     repeat[order[np.unique(cell[order], return_index=True)[1]]] = False
-    return repeat
+
+    # A second look at one area finds a few more cells, true and false, and would inflate the count. Only those that
+    # could decide a result are added.
+    covered = np.zeros(len(cells), bool)
+    covered[np.concatenate([overlap.covered for overlap in overlaps])] = True
+    by_photo = np.lexsort((cells.field, cell))
+    first = by_photo[np.unique(cell[by_photo], return_index=True)[1]]
+    return np.asarray(repeat | (covered[first][cell] & ~cells.is_kind("white") & ~cells.infected))

@@ -12,11 +12,12 @@ _IDEAL_COVER = 0.4  # red cells lie close, and few touch
 _MONOLAYER_COVER = (0.25, 0.58)
 _USABLE_COVER = (0.03, 0.9)  # from bare glass to piles
 _BLOCK_RED_CELLS = 8  # diameters; enough cells for a steady mean
+_GRADE = 0.6  # of misfit
 _LEAST_SHARE = 0.15  # of the film; an anemic or thickly spread film has a best part too
 
 
 def monolayer_first(cover: Floats, slide_px: tuple[int, int], red_px: float, boxes: Sequence[PixelBox]) -> list[int]:
-    """Positions in `boxes` of those in the monolayer, best first. `cover` is a small map of the whole slide."""
+    """Positions in `boxes` of those in the monolayer, the best grade first. `cover` is a small map of the whole slide."""
     blocks_wide, blocks_high = (
         max(1, min(round(side / (_BLOCK_RED_CELLS * red_px)), known))
         for side, known in zip(slide_px, cover.shape[::-1], strict=True)
@@ -34,7 +35,10 @@ def monolayer_first(cover: Floats, slide_px: tuple[int, int], red_px: float, box
     misfit = _misfit(typical)
     allowed = max(1.0, float(np.quantile(misfit[film], _LEAST_SHARE)) + 0.5)
     chosen = np.flatnonzero(film & (typical < _USABLE_COVER[1]) & (misfit <= allowed))
-    return [int(position) for position in chosen[np.argsort(evenness[chosen], kind="stable")]]
+    # White cells darken a tile, so a fine ranking would choose by their number. Sample within coarse grades instead.
+    grade = (evenness - evenness[film].min()) // _GRADE
+    shuffled = np.random.default_rng(0).permutation(chosen)
+    return [int(position) for position in shuffled[np.argsort(grade[shuffled], kind="stable")]]
 
 
 def part_of(small_map: Floats, slide_px: tuple[int, int], box: PixelBox) -> Floats:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import Counter
+from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -22,7 +23,8 @@ if TYPE_CHECKING:
 
 _MAP_PX = 1024
 _PROBE_PX = 1280
-_PROBE_QUANTILES = (0.05, 0.15, 0.25, 0.35, 0.45, 0.55, 0.7, 0.85)  # of darkness; the monolayer is on the pale side
+_PROBE_QUANTILES = (0.35, 0.45, 0.25, 0.55, 0.15, 0.05, 0.7, 0.85)  # of darkness, the likeliest monolayer first
+_ENOUGH_PROBES = 3
 _STAINED = 0.015  # darker than the brightest part by this share
 _GREEN = 1  # the channel that red cells absorb most
 
@@ -42,9 +44,13 @@ class _Probe:
     cover: float
     separate: float  # the share of its red cells that are whole
 
+    @property
+    def is_telling(self) -> bool:
+        return self.separate > 0.7 and self.cover > 0.1
+
 
 def survey(slide: Picture, analyzer: Analyzer, workers: int | None) -> Survey | Refusal:
-    """A few fields, from pale to dark, are analyzed like photos; their counts turn the map's darkness into cover."""
+    """A few fields are analyzed like photos; their counts turn the map's darkness into cover."""
     brightness = slide.read(size_within(slide.size_px, _MAP_PX))[..., _GREEN].astype(np.float32)
 
     def probe(box: PixelBox) -> _Probe:
@@ -56,13 +62,18 @@ def survey(slide: Picture, analyzer: Analyzer, workers: int | None) -> Survey | 
         mean = part_of(brightness, slide.size_px, box).mean()
         return _Probe(field, float(mean), float(glass), float(cover), cells.whole[red].sum() / max(1, red.sum()))
 
-    probes = list(in_order(probe, _probe_boxes(brightness, slide.size_px), workers))
+    probes = []
+    with closing(in_order(probe, _probe_boxes(brightness, slide.size_px), workers)) as results:
+        for each in results:
+            probes.append(each)
+            if sum(seen.is_telling for seen in probes) == _ENOUGH_PROBES:
+                break
     usable = [probe for probe in probes if probe.field.usable and probe.cover > 0]
     refusals = [probe.field.refusal for probe in probes if probe.field.refusal]
     # A vessel in a tissue section can pass for a film. A film's thick end, though, says nothing against the rest.
     if not usable or sum(refusal.code == "not_blood" for refusal in refusals) > 2 * len(usable):
         return commonest(refusals)
-    best = sorted(usable, key=lambda probe: -probe.separate * min(probe.cover, 0.2))[:3]
+    best = sorted(usable, key=lambda probe: -probe.separate * min(probe.cover, 0.2))[:_ENOUGH_PROBES]
     glass = max(1.0, float(np.median([probe.glass for probe in best])))
     darkness_of_full_cover = max(0.02, float(np.median([(1 - p.brightness / glass) / p.cover for p in best])))
     typical = sorted(best, key=lambda probe: probe.field.red_px or 0)[len(best) // 2].field
