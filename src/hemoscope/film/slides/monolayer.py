@@ -17,7 +17,7 @@ _LEAST_SHARE = 0.15  # of the film; an anemic or thickly spread film has a best 
 
 
 def monolayer_first(cover: Floats, slide_px: tuple[int, int], red_px: float, boxes: Sequence[PixelBox]) -> list[int]:
-    """Positions in `boxes` of those in the monolayer, the best grade first. `cover` is a small map of the whole slide."""
+    """Positions in `boxes` of those in the monolayer, the best grade first. `cover` is a small map of the slide."""
     blocks_wide, blocks_high = (
         max(1, min(round(side / (_BLOCK_RED_CELLS * red_px)), known))
         for side, known in zip(slide_px, cover.shape[::-1], strict=True)
