@@ -69,12 +69,12 @@ def _loss_curves(axes: Any, history: list[dict[str, float]], title: str) -> None
 def _reconstructions(material: Material, autoencoder: Autoencoder, path: Path) -> None:
     cells = as_input(torch.cat([material.few_crops(cohort, 1) for cohort in COHORT_NAMES]))
     rebuilt = autoencoder(cells)[1]
-    heat = reconstruction_error(cells, rebuilt)[1].cpu()
+    heat = reconstruction_error(cells, rebuilt)[1].cpu().numpy()
     with plot(path, 3, len(cells), (1.6, 1.6)) as grid:
         for column, name in enumerate(COHORT_NAMES.values()):
             _show(grid[0, column], cells[column], name.replace(", ", "\n"))
             _show(grid[1, column], rebuilt[column])
-            grid[2, column].imshow(heat[column], cmap="inferno", vmin=0, vmax=float(heat.quantile(0.995)))
+            grid[2, column].imshow(heat[column], cmap="inferno", vmin=0, vmax=np.quantile(heat, 0.995))
             grid[2, column].set_axis_off()
 
 
@@ -105,6 +105,6 @@ def _latent_walks(autoencoder: Autoencoder, dimensions: list[int], path: Path) -
 
 
 def _show(axes: Any, image: Tensor, title: str = "") -> None:
-    axes.imshow(image.permute(1, 2, 0).cpu())
+    axes.imshow(image.permute(1, 2, 0).cpu().numpy())
     axes.set_title(title, fontsize="small")
     axes.set_axis_off()

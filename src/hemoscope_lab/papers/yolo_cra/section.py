@@ -40,7 +40,8 @@ that those two changes give by themselves; the three "within" tests are free of 
 
 The joint score is given *as written*
 (half the squared Mahalanobis distance plus half the reconstruction error), with each term *standardized*, and
-standardized *by kind* of cell, which is what the exported models compute."""
+standardized *by kind* of cell, which is what the exported models compute. In the budget, a count of 1000000
+means all."""
 
 
 def section(stages: dict[str, Any]) -> str:
