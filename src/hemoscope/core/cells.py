@@ -11,7 +11,7 @@ from hemoscope.core.arrays import Floats, Mask, Rows
 from hemoscope.core.labels import KINDS, LABELS, WHITE_LABELS, Kind
 
 # Each column's type, the shape of one row, and the value of a cell that nothing has judged.
-_COLUMNS: dict[str, tuple[type, tuple[int, ...], float]] = {
+_COLUMNS: dict[str, tuple[Any, tuple[int, ...], float]] = {
     "field": (np.int32, (), 0),
     "box": (np.float32, (4,), 0),
     "kind": (np.uint8, (), 0),
@@ -62,7 +62,9 @@ class Cells:
     @classmethod
     def of(cls, count: int = 0, **columns: ArrayLike) -> Self:
         """`count` cells with the given columns and defaults in the rest. `kind` and `label` may be names."""
-        blank = {name: np.full((count, *shape), fill, dtype) for name, (dtype, shape, fill) in _COLUMNS.items()}
+        blank: dict[str, Any] = {
+            name: np.full((count, *shape), fill, dtype) for name, (dtype, shape, fill) in _COLUMNS.items()
+        }
         return cls(**blank).updated(slice(None), **columns)
 
     @classmethod

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hemoscope.core.arrays import Floats
+from hemoscope.core.arrays import Floats, floats
 from hemoscope.core.cells import Cells
 from hemoscope.core.errors import InputError
 from hemoscope.core.film import Field, Film
@@ -28,7 +28,7 @@ _BELIEVABLE_RED_UM = (4.5, 11.0)  # a film's median red cell; outside this, the 
 
 
 class Analyzer:
-    """Holds the models and settings of a run. It keeps nothing from one picture to the next, and threads may share it."""
+    """The models and settings of a run. It keeps nothing from one picture to the next, and threads may share it."""
 
     def __init__(
         self,
@@ -93,7 +93,7 @@ class Analyzer:
         guess = guess_cell_scale(self.models["scale"], picture)
         stated = self.um_per_px or picture.um_per_px or _if_like(self._site.cell_um_per_px(), guess.red_px)
         red_px = RED_CELL_UM / stated if stated else min(guess.red_px, min(size) / 1.2)
-        middle = np.array([size], np.float32) / 2
+        middle = floats(np.divide([size], 2))
         around = np.clip(squares_around(middle, 9 * red_px)[0], 0, size * 2).round().astype(int).tolist()
         view = View.of(picture, red_px, (around[0], around[1], around[2], around[3]))
         found = detect(self.models["detector"], view)

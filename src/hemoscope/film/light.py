@@ -5,7 +5,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hemoscope.core.arrays import Floats, Rgb
-from hemoscope.images.picture import Picture
+from hemoscope.images.picture import Picture, size_within
 
 _SURROUND_BELOW = 0.4  # of the lit level
 _THUMBNAIL_PX = 160
@@ -65,6 +65,4 @@ def from_density(optical_density: Floats) -> Rgb:
 
 
 def thumbnail_of(picture: Picture) -> Rgb:
-    width, height = picture.size_px
-    zoom = min(1.0, _THUMBNAIL_PX / max(width, height))
-    return picture.read((max(1, round(width * zoom)), max(1, round(height * zoom))))
+    return picture.read(size_within(picture.size_px, _THUMBNAIL_PX))

@@ -9,7 +9,7 @@ import numpy as np
 from hemoscope.core.cells import Cells
 from hemoscope.images.picture import PixelBox
 
-TILE_RED_CELLS = 44  # the side of a tile's core at most, in red-cell widths
+TILE_RED_CELLS = 34  # the side of a tile's core at most, in red-cell widths
 _MARGIN = 3.0  # red-cell widths: half of the largest cell, and room to see around it
 _SEAM = 0.4  # red-cell widths: two tiles may place one cell's center this far apart
 

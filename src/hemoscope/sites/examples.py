@@ -1,6 +1,6 @@
-"""A lab's own cells. A profile keeps these rather than fitted weights, so it outlives the models that it was made with."""
+"""A lab's own cells. A profile keeps these and not fitted weights, so it outlives any one set of models."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
@@ -18,21 +18,21 @@ UNLABELLED = ""
 _MOST_LABELLED, _MOST_UNLABELLED = 150, 300  # of each label: more add time and little else
 
 
-def _none(*shape: int, dtype: Any = np.uint8) -> Any:
-    return field(default_factory=lambda: np.empty((0, *shape), dtype))
+def _none(*shape: int, dtype: Any = np.uint8) -> Callable[[], NDArray[Any]]:
+    return lambda: np.empty((0, *shape), dtype)
 
 
 @dataclass(frozen=True, eq=False)
 class Examples:
     """Balanced crops with their labels, and the scale of each image that they came from."""
 
-    white: NDArray[np.uint8] = _none(WHITE_SIDE_PX, WHITE_SIDE_PX, 3)
-    white_labels: NDArray[np.str_] = _none(dtype="U24")
-    red: NDArray[np.uint8] = _none(RED_SIDE_PX, RED_SIDE_PX, 3)
-    red_labels: NDArray[np.str_] = _none(dtype="U24")  # "infected", "uninfected" or UNLABELLED
-    red_density: Floats = _none(3, dtype=np.float32)  # of each red crop's field
-    photo_scales: Floats = _none(3, dtype=np.float32)  # width, height, µm per pixel
-    cell_scales: Floats = _none(dtype=np.float32)  # µm per pixel of single-cell images
+    white: NDArray[np.uint8] = field(default_factory=_none(WHITE_SIDE_PX, WHITE_SIDE_PX, 3))
+    white_labels: NDArray[np.str_] = field(default_factory=_none(dtype="U24"))
+    red: NDArray[np.uint8] = field(default_factory=_none(RED_SIDE_PX, RED_SIDE_PX, 3))
+    red_labels: NDArray[np.str_] = field(default_factory=_none(dtype="U24"))  # "infected", "uninfected" or UNLABELLED
+    red_density: Floats = field(default_factory=_none(3, dtype=np.float32))  # of each red crop's field
+    photo_scales: Floats = field(default_factory=_none(3, dtype=np.float32))  # width, height, µm per pixel
+    cell_scales: Floats = field(default_factory=_none(dtype=np.float32))  # µm per pixel of single-cell images
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

@@ -30,7 +30,7 @@ def train(
 
     for step in chosen:
         if step == "cbc":
-            import_module("hemoscope_lab.training.cbc").train(data, out / "cbc")
+            import_module("hemoscope_lab.training.cbc").train(data, out)
         elif step == "calibration":
             import_module("hemoscope_lab.evaluation.calibration").calibrate(data, out)
         else:

@@ -50,7 +50,7 @@ def cut_out(image: Rgb) -> Cutout:
     grain = cv2.blur(np.abs(green - cv2.GaussianBlur(green, (0, 0), 2.0)), (7, 7))
     body = ((departure > 0.075) | (grain > 0.035) | dark) & (radius < 1.5)
     body = cv2.morphologyEx(body.astype(np.uint8), cv2.MORPH_CLOSE, disc(2))
-    body = _parts_touching(cv2.morphologyEx(body, cv2.MORPH_OPEN, disc(5)) | nucleus, middle & (nucleus > 0))
+    body = _parts_touching(cv2.max(cv2.morphologyEx(body, cv2.MORPH_OPEN, disc(5)), nucleus), middle & (nucleus > 0))
     cell = np.zeros_like(body)
     if body.any():
         cv2.fillConvexPoly(cell, cv2.convexHull(cv2.findNonZero(body)), (1,))
@@ -79,7 +79,7 @@ def is_clean(cutout: Cutout) -> bool:
 
 
 def _parts_touching(mask: NDArray[np.generic], seed: NDArray[np.bool_]) -> Plane:
-    _, parts = cv2.connectedComponents(mask.astype(np.uint8))
+    parts = cv2.connectedComponents(mask.astype(np.uint8))[1].astype(np.intp)
     wanted = np.zeros(parts.max() + 1, np.uint8)
     wanted[parts[seed]] = 1
     wanted[0] = 0

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
+from hemoscope.core.arrays import floats
 from hemoscope.core.cells import Cells
+from hemoscope.core.labels import Kind
 from hemoscope.drawing.optics import Optics
 from hemoscope.drawing.stain import Stain
 from hemoscope.drawing.unusable import draw_empty_field
@@ -61,8 +63,8 @@ def _tile_without_cells(seed: int) -> Tile:
     if rng.random() < 0.5:
         image = not_blood(rng, TILE_PX)
     else:
-        look = {"stain": Stain.random(rng), "optics": Optics.random(rng)}
-        image = draw_empty_field(seed, size_px=(TILE_PX, TILE_PX), red_px=WORKING_RED_PX, **look)
+        stain, optics = Stain.random(rng), Optics.random(rng)
+        image = draw_empty_field(seed, size_px=(TILE_PX, TILE_PX), red_px=WORKING_RED_PX, stain=stain, optics=optics)
     return _tile(View.of(ArrayPicture(image), WORKING_RED_PX).image, Cells.of(), "no cells")
 
 
@@ -89,10 +91,10 @@ def _with_marks(survey: Survey) -> Cells:
 
 def _with_middle_cell(survey: Survey, view: View) -> Cells:
     """A single-cell image's middle holds its labelled cell, whatever the earlier detector made of it."""
-    middle = np.array([view.box[2:]], np.float32) / 2
+    middle = floats(np.divide([view.box[2:]], 2))
     near = np.linalg.norm(survey.cells.centers() - middle, axis=1) < 0.6 * survey.red_px
-    kind = "platelet" if survey.marked.path.parent.name == "platelet" else "white"
-    if (near & survey.cells.is_kind(kind)).any():  # type: ignore[arg-type]
-        return survey.cells.updated(near, detection=1).where(~near | survey.cells.is_kind(kind))  # type: ignore[arg-type]
+    kind: Kind = "platelet" if survey.marked.path.parent.name == "platelet" else "white"
+    if (near & survey.cells.is_kind(kind)).any():
+        return survey.cells.updated(near, detection=1).where(~near | survey.cells.is_kind(kind))
     unsure = Cells.of(1, box=squares_around(middle, 1.8 * survey.red_px), detection=0)
     return Cells.joined([survey.cells.where(~near), unsure])

@@ -6,7 +6,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from hemoscope.core.arrays import Floats
+from hemoscope.core.arrays import Floats, floats
 from hemoscope.drawing.dirt import artifact
 from hemoscope.drawing.malaria import STAGES, parasite
 from hemoscope.drawing.platelets import platelet
@@ -57,24 +57,22 @@ def _composed(
     thickness = canvas @ reference / (reference @ reference)
     mask = _middle_cell(thickness, 0.75 if swollen else 0.56)
     if rng.random() < 0.7:  # the red cells take another lab's color; the parasite keeps its own
-        color = np.float32(stain.red) * rng.uniform(0.6, 1.0)
+        color = floats(stain.red) * rng.uniform(0.6, 1.0)
         canvas, reference = canvas + thickness[..., None] * (color - reference), color
     if swollen:
         canvas = canvas * (1 - mask * rng.uniform(0, 0.6))[..., None]
 
     if addition == "real parasite" and parasites:
-        body = np.rot90(parasites[rng.integers(len(parasites))], rng.integers(4))
+        body = np.rot90(parasites[int(rng.integers(len(parasites)))], int(rng.integers(4)))
         drawn_in = cv2.getRotationMatrix2D((_MIDDLE, _MIDDLE), 0, rng.uniform(0.7, 1.0))
-        body = cv2.warpAffine(np.ascontiguousarray(body), drawn_in, (SIDE_PX, SIDE_PX))
+        body = floats(cv2.warpAffine(np.ascontiguousarray(body), drawn_in, (SIDE_PX, SIDE_PX)))
         gain = rng.uniform(0.8, 1.7)
         canvas += (body + body[..., 1:2] * (rng.uniform(0, 0.5), 0, rng.uniform(0, 0.2))) * gain
     elif "parasite" in addition:
         canvas += parasite(rng, RED_PX, stain, stage, mask, vivax=swollen or None).density
     elif addition != "nothing":
         _lay_mimic(canvas, addition, stain, platelets, rng)
-    return RedExample(
-        from_density(np.float32(canvas)), np.float32(reference), "plain", "parasite" in addition, "composed"
-    )
+    return RedExample(from_density(floats(canvas)), floats(reference), "plain", "parasite" in addition, "composed")
 
 
 def _lay_mimic(canvas: Floats, what: str, stain: Stain, platelets: Sequence[Cutout], rng: np.random.Generator) -> None:
@@ -84,7 +82,7 @@ def _lay_mimic(canvas: Floats, what: str, stain: Stain, platelets: Sequence[Cuto
         return
     if platelets and rng.random() < 0.6:
         body, mask = lifted(
-            platelets[rng.integers(len(platelets))], rng.uniform(0.4, 0.85) * RED_PX / CELL_SET_RED_PX, rng
+            platelets[int(rng.integers(len(platelets)))], rng.uniform(0.4, 0.85) * RED_PX / CELL_SET_RED_PX, rng
         )
         body = body * mask[..., None] * rng.uniform(0.5, 1.1)
     else:
@@ -92,9 +90,9 @@ def _lay_mimic(canvas: Floats, what: str, stain: Stain, platelets: Sequence[Cuto
         body, mask = sprite.density, sprite.mask
     halo = np.zeros((SIDE_PX, SIDE_PX), np.float32)  # a platelet presses the hemoglobin aside
     stamp(halo, mask, x, y)
-    halo = cv2.GaussianBlur(cv2.dilate(halo, np.ones((3, 3), np.uint8)), (0, 0), rng.uniform(0.8, 2))
+    halo = floats(cv2.GaussianBlur(cv2.dilate(halo, np.ones((3, 3), np.uint8)), (0, 0), rng.uniform(0.8, 2)))
     canvas *= (1 - halo * rng.uniform(0.1, 0.9))[..., None]
-    stamp(canvas, np.float32(body), x, y)
+    stamp(canvas, floats(body), x, y)
 
 
 def _middle_cell(thickness: Floats, reach: float) -> Floats:
@@ -102,5 +100,5 @@ def _middle_cell(thickness: Floats, reach: float) -> Floats:
     radius = np.hypot(x - _MIDDLE, y - _MIDDLE) / RED_PX
     points = cv2.findNonZero(((thickness > 0.55) & (radius < reach) | (radius < 0.3)).astype(np.uint8))
     mask = cv2.fillConvexPoly(np.zeros((SIDE_PX, SIDE_PX), np.uint8), cv2.convexHull(points), (1,))
-    mask &= (thickness > 0.45) | (radius < 0.7 * reach)
+    mask = mask * ((thickness > 0.45) | (radius < 0.7 * reach))
     return np.asarray(cv2.GaussianBlur(mask.astype(np.float32), (0, 0), 0.7), np.float32)

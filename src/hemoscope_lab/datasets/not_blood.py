@@ -50,7 +50,7 @@ def _shapes(rng: np.random.Generator, side: int) -> Rgb:
         return np.where(((x + y * rng.integers(2)) % 2)[..., None], image, rng.integers(0, 256, 3)).astype(np.uint8)
     for _ in range(int(np.clip(rng.uniform(0.1, 2) * (side / size) ** 2, 4, 500))):
         color, (x, y) = rng.integers(0, 256, 3).tolist(), rng.integers(0, side, 2).tolist()
-        corners = ((x, y) + rng.normal(0, size, (3, 2))).astype(np.int32)
+        corners = rng.normal((x, y), size, (3, 2)).astype(np.int32)
         if form == 0:
             cv2.circle(image, (x, y), int(size * rng.uniform(0.2, 1.2)), color, -1, cv2.LINE_AA)
         elif form == 1:
@@ -72,10 +72,10 @@ def _texture(rng: np.random.Generator, side: int) -> Rgb:
 def _tissue(rng: np.random.Generator, side: int) -> Rgb:
     """A section in hematoxylin and eosin: a fibrous sheet with gaps, strewn with small nuclei."""
     grain = np.exp(rng.uniform(0.2, 2.2))
-    fibers = _noise(rng, side, grain, rng.uniform(1, 6))
+    straight = _noise(rng, side, grain, rng.uniform(1, 6))
     y, x = np.mgrid[:side, :side].astype(np.float32)
     fibers = cv2.remap(
-        fibers, x + 9 * _noise(rng, side, 30), y + 9 * _noise(rng, side, 30), 1, None, cv2.BORDER_REFLECT
+        straight, x + 9 * _noise(rng, side, 30), y + 9 * _noise(rng, side, 30), 1, None, cv2.BORDER_REFLECT
     )
     gaps = _noise(rng, side, rng.uniform(25, 90)) + rng.uniform(0.1, 0.8) * fibers + 0.3 * _noise(rng, side, 3 * grain)
     sheet = np.clip((gaps + rng.uniform(-0.3, 2)) * 4, 0, 1)

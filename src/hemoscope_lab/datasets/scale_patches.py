@@ -92,7 +92,7 @@ def _of_single_cell(path: Path, source: str) -> list[Patch]:
         keep = cv2.GaussianBlur(cutout.cell.astype(np.float32), (0, 0), 2).clip(rng.uniform(0, 0.25), 1)
         image = (255 - (255 - image) * keep[..., None]).astype(np.uint8)
     side = rng.uniform(1.6, 3.8) * CELL_SET_RED_PX
-    square = _square(image, *(middle + rng.normal(0, 4, 2)), side)
+    square = _square(image, rng.normal(middle, 4), rng.normal(middle, 4), side)
     return [Patch((square * 0.92).astype(np.uint8), PATCH_PX * CELL_SET_RED_PX / side, "thin_film", f"single {source}")]
 
 
@@ -114,6 +114,6 @@ def _of_no_thin_film(seed: int) -> list[Patch]:
     sights = [(thick, "thick_film", 150, 650)] * 4 + [(_evenly_lit(empty, 24), "empty", 60, 256)] * 2
     sights += [(blank, "empty", 8, 8)] + [(not_blood(rng, 160), "not_blood", 70, 160) for _ in range(12)]
     return [
-        Patch(_square(image, *[image.shape[0] / 2] * 2, rng.uniform(least, most)), np.nan, sight, sight)
+        Patch(_square(image, len(image) / 2, len(image) / 2, rng.uniform(least, most)), np.nan, sight, sight)
         for image, sight, least, most in sights
     ]

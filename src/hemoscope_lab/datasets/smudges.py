@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from hemoscope.core.arrays import Floats
+from hemoscope.core.arrays import Floats, floats
 from hemoscope.film.light import density
 from hemoscope_lab.datasets.cutouts import Cutout
 
@@ -28,7 +28,7 @@ def smudged(cutout: Cutout, rng: np.random.Generator) -> tuple[Floats, Floats]:
     mask = cv2.remap(cutout.nucleus.astype(np.float32), *maps, cv2.INTER_LINEAR)
     mask = cv2.GaussianBlur(mask, (0, 0), rng.uniform(0.7, 3.0))
 
-    chromatin = cv2.remap(density(cutout.image), *maps, cv2.INTER_LINEAR)
+    chromatin = floats(cv2.remap(density(cutout.image), *maps, cv2.INTER_LINEAR))
     chromatin += (cutout.nucleus_density - chromatin) * rng.uniform(0.2, 0.85)  # its pattern is lost
     holes = np.clip(noise(rng.uniform(14, 36), rng.uniform(22, 44)) - rng.uniform(0.3, 3.0), 0, 1)
     thickness = 1 + 0.14 * noise(7) + rng.uniform(0.02, 0.12) * noise(rng.uniform(20, 70), 70) - 0.25 * tail

@@ -61,7 +61,8 @@ def _survey(field: MarkedField, detector: Model | None) -> Survey | None:
     if field.labels and all(label.lower() in KIND_OF_MARK for label in field.labels):
         cells = Cells.of(len(field.labels), box=field.boxes, kind=[KIND_OF_MARK[name.lower()] for name in field.labels])
         reds = diameters(cells.box[cells.is_kind("red")])
-        return Survey(field, float(np.percentile(reds, 60)), None, cells, True) if len(reds) else None
+        # Many boxes are cut by the edge, so the whole cells' median lies above the middle.
+        return Survey(field, float(np.percentile(reds, 72)), None, cells, True) if len(reds) else None
     if detector is None:
         return None
     picture = open_photo(field.path)

@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from hemoscope.core.arrays import Floats, Mask
+from hemoscope.core.arrays import Floats, Mask, floats
 from hemoscope.core.labels import WHITE_LABELS
 from hemoscope.drawing.dirt import artifact
 from hemoscope.drawing.malaria import STAGES, infected_red_cell
@@ -121,7 +121,7 @@ def _real(cutout: Cutout, label: str, source: str) -> WhiteExample:
         cell = cv2.circle(cell, (SIDE_PX // 2,) * 2, 42, (1,), -1)
     soft = [cv2.GaussianBlur(mask * np.uint8(255), (0, 0), 1.5) for mask in (cell, cutout.nucleus)]
     example = WhiteExample(np.dstack([cutout.image, *soft]), label, source, cutout.red_density, cutout.nucleus_density)
-    return replace(example, nucleus_density=np.float32(Stain().nucleus)) if label in NOT_WHITE else example
+    return replace(example, nucleus_density=floats(Stain().nucleus)) if label in NOT_WHITE else example
 
 
 def _alone(sprite: Sprite, label: str, source: str, red: Floats, nucleus: Floats) -> WhiteExample:
@@ -129,7 +129,7 @@ def _alone(sprite: Sprite, label: str, source: str, red: Floats, nucleus: Floats
     stamp(canvas, np.dstack([sprite.density, sprite.mask]), SIDE_PX / 2, SIDE_PX / 2)
     mask = (canvas[..., 3].clip(0, 1) * 255).astype(np.uint8)
     planes = np.dstack([from_density(canvas[..., :3]), mask, mask * 0])
-    return WhiteExample(planes, label, source, np.float32(red), np.float32(nucleus), alone=True)
+    return WhiteExample(planes, label, source, floats(red), floats(nucleus), alone=True)
 
 
 def _smudge(real: list[WhiteExample], rng: np.random.Generator) -> WhiteExample:
@@ -154,13 +154,13 @@ def _drawn(seed: int) -> WhiteExample:
         image = not_blood(rng, SIDE_PX)
         image = balanced(image, estimate_background(image, CELL_SET_RED_PX))
         planes = np.dstack([image, np.full_like(image[..., 0], 255), image[..., 0] * 0])
-        return WhiteExample(planes, label, "drawn", np.float32(stain.red), np.float32(stain.nucleus))
+        return WhiteExample(planes, label, "drawn", floats(stain.red), floats(stain.nucleus))
     elif label == "debris":
         sprite = artifact(rng, CELL_SET_RED_PX, stain)
         sprite = Sprite(sprite.density * (rng.random() > 0.08), sprite.mask * 0)  # now and then, nothing at all
     else:
         sprite = white_cell(rng, CELL_SET_RED_PX, stain, label)
-    return _alone(sprite, label, "drawn", np.float32(stain.red), np.float32(stain.nucleus))
+    return _alone(sprite, label, "drawn", floats(stain.red), floats(stain.nucleus))
 
 
 def _surroundings(survey: Survey) -> list[np.ndarray]:

@@ -89,6 +89,8 @@ def _record_false_rates(trial: Trial, models: Path) -> None:
         cells = Cells.joined([trial.fields(name)[1].film.cells for name in unseen])
         reds = cells.where(cells.is_kind("red") & cells.whole & ~cells.infected)
         _update(models, "red", false_rates={label: rate(reds.has_label(label)) for label in RED_LABELS[1:]})
+        clumps = cells.has_label("platelet_clump")[cells.is_kind("platelet")]
+        _update(models, "detector", false_rates={"platelet_clump": rate(clumps)})
         _update(models, "red_anomaly", false_rates={"red_anomaly": rate(reds.anomaly > 3)})
 
 

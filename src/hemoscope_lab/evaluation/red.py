@@ -28,8 +28,8 @@ def measure(trial: Trial) -> Iterator[Row]:
             SHAPES, "chula-rbc12", "normal cells left alone", proportion(named[truth == "normal"] == "normal"), "90%"
         )
     if trial.has("uganda-sickle") and trial.split == "test":
-        caught = trial.marked_cells("uganda-sickle", "red")[1].has_label("sickle")
-        yield Row(SHAPES, "uganda-sickle", "marked sickle cells caught", proportion(caught), "85%")
+        sickles = trial.marked_cells("uganda-sickle", "red")[1].has_label("sickle")
+        yield Row(SHAPES, "uganda-sickle", "marked sickle cells caught", proportion(sickles), "85%")
         negatives = sorted((trial.data / "fields" / "uganda-sickle" / "negative").iterdir())
         alarms = [any(finding.code == "sickle" for finding in trial.film(path).findings) for path in negatives]
         yield Row(

@@ -59,11 +59,12 @@ class WhiteViews:
         others = self.planes[torch.randint(len(self.planes), (count // 6,), device=device), ..., :3]
         fields[: len(others)] = others.roll((SIDE_PX // 2, SIDE_PX // 3), (1, 2))
         images = augment.turned(augment.as_images(fields), SIZE_PX, zoom, shift_px=10)
-        return augment.restained(images, *self.anchors[:, None].expand(2, count, 3), unusual=0.2)[0]
+        red, nucleus = self.anchors[:, None].expand(2, count, 3)
+        return augment.restained(images, red, nucleus, unusual=0.2)[0]
 
 
 def _retouched(density: Tensor, cell: Tensor, nucleus: Tensor) -> Tensor:
-    """Labs differ in how crisp chromatin looks and how deeply cytoplasm stains, and that must not tell a cell's type."""
+    """Labs differ in how crisp chromatin looks and how deeply cytoplasm stains; neither must tell a cell's type."""
     grain = density - augment.blurred(density, uniform(density, 1.2, 3.0), 8)
     crispness = log_uniform(density, 0.45, 1.7) ** sometimes(density, 0.7)
     density = density + grain * (crispness - 1) * (nucleus * 2 - 1).clamp(min=0)
