@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from hemoscope.core.arrays import Floats
+from hemoscope.core.arrays import Floats, Mask
 from hemoscope.core.cells import Cells
 from hemoscope.film.anomaly import score_anomaly
 from hemoscope.film.detection import box_sides, diameters, uncut
@@ -35,6 +35,7 @@ def read_cells(models: Mapping[str, Model], view: View, cells: Cells, red_px: fl
     least_red = _LEAST_RED_IN_CLOSE_UP if is_close_up else _LEAST_RED
     sliver = shown < np.select([cells.is_kind("red"), cells.is_kind("white")], [least_red, _LEAST_WHITE], 0)
     cells = cells.where(whole | ~sliver)
+    cells = cells.updated(_only_a_dark_red_cell(view, cells, reference), kind="red")
     # A platelet as large as a red cell may be a clump or a small lymphocyte, which the white-cell classifier can tell.
     nucleated = cells.is_kind("white") | (cells.is_kind("platelet") & (cells.size >= _GIANT_PLATELET))
     if nucleated.any():
@@ -54,6 +55,16 @@ def white_cells(models: Mapping[str, Model], view: View, cells: Cells, red_px: f
     if scores := score_anomaly(models.get("white_anomaly"), model, reading.features, view, cells.box):
         cells = cells.updated(cells.whole, anomaly=scores["score"][cells.whole])
     return cells, reading.probabilities[:, CLASSES.index(NOT_WHITE[0]) :]
+
+
+def _only_a_dark_red_cell(view: View, cells: Cells, reference: Floats) -> Mask:
+    """Which white boxes have the size and the hue of this field's red cells, and little more than their depth."""
+    small = cells.is_kind("white") & (cells.size < 1.25)
+    if small.any():
+        colors = view.densities(cells.centers()[small])
+        depth, usual = np.linalg.norm(colors, axis=1), np.linalg.norm(reference)
+        small[small] = (colors @ reference > np.cos(np.radians(6)) * depth * usual) & (depth < 1.9 * usual)
+    return small
 
 
 def _sorted_out(models: Mapping[str, Model], view: View, found: Cells, red_px: float) -> Cells:

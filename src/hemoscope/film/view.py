@@ -55,11 +55,14 @@ class View:
     def is_lit(self, points: Floats) -> Mask:
         return np.ones(len(points), bool) if self.lit is None else self._at(self.lit, points) > 0
 
+    def densities(self, centers: Floats) -> Floats:
+        """The optical density of the middle of a cell at each center."""
+        side = round(0.7 * WORKING_RED_PX)
+        return density(self._at(cv2.blur(self.image, (side, side)), centers))
+
     def red_density(self, centers: Floats) -> Floats:
         """The median color of the red cells at `centers`: the film's own reference for its stain."""
-        side = round(0.7 * WORKING_RED_PX)
-        colors = self._at(cv2.blur(self.image, (side, side)), centers)
-        return np.asarray(np.median(density(colors), axis=0), np.float32)
+        return np.asarray(np.median(self.densities(centers), axis=0), np.float32)
 
     def small_crops(self, centers: Floats, size_px: int, zoom: float) -> Crops:
         """Many balanced crops at once, from the working image enlarged by `zoom`."""

@@ -22,7 +22,7 @@ from hemoscope_lab.datasets.red_examples import RED_PX, SIDE_PX, RedExample
 from hemoscope_lab.datasets.surveys import CUT_OUT_SETS
 
 _MIDDLE = SIDE_PX / 2
-_ADDITIONS = {"real parasite": 0.22, "drawn parasite": 0.28, "platelet": 0.22, "dirt": 0.16, "nothing": 0.12}
+_ADDITIONS = {"real parasite": 0.13, "drawn parasite": 0.32, "platelet": 0.33, "dirt": 0.12, "nothing": 0.1}
 
 
 def infection_examples(data: Path, hosts: Sequence[RedExample], size: float, seed: int) -> list[RedExample]:
@@ -49,7 +49,7 @@ def _composed(
 ) -> RedExample:
     stain, canvas, reference = Stain.random(rng), density(host.image), host.reference
     addition = str(rng.choice(list(_ADDITIONS), p=list(_ADDITIONS.values())))
-    stage = str(rng.choice(STAGES, p=(0.4, 0.4, 0.1, 0.1)))
+    stage = str(rng.choice(STAGES, p=(0.35, 0.43, 0.12, 0.1)))
     swollen = stage != "ring" and rng.random() < (0.75 if addition == "drawn parasite" else 0.15)
     if swollen:
         turn = cv2.getRotationMatrix2D((_MIDDLE, _MIDDLE), 0, rng.uniform(1.05, 1.4))
@@ -66,7 +66,7 @@ def _composed(
         body = np.rot90(parasites[int(rng.integers(len(parasites)))], int(rng.integers(4)))
         drawn_in = cv2.getRotationMatrix2D((_MIDDLE, _MIDDLE), 0, rng.uniform(0.7, 1.0))
         body = floats(cv2.warpAffine(np.ascontiguousarray(body), drawn_in, (SIDE_PX, SIDE_PX)))
-        gain = rng.uniform(0.8, 1.7)
+        gain = rng.uniform(0.7, 1.3)
         canvas += (body + body[..., 1:2] * (rng.uniform(0, 0.5), 0, rng.uniform(0, 0.2))) * gain
     elif "parasite" in addition:
         canvas += parasite(rng, RED_PX, stain, stage, mask, vivax=swollen or None).density
@@ -76,22 +76,22 @@ def _composed(
 
 
 def _lay_mimic(canvas: Floats, what: str, stain: Stain, platelets: Sequence[Cutout], rng: np.random.Generator) -> None:
-    x, y = _MIDDLE + rng.normal(0, 0.28 * RED_PX, 2)
+    x, y = _MIDDLE + rng.normal(0, rng.choice([0.12, 0.3]) * RED_PX, 2)
     if what == "dirt":
         stamp(canvas, artifact(rng, RED_PX, stain).density, x, y)
         return
     if platelets and rng.random() < 0.6:
         body, mask = lifted(
-            platelets[int(rng.integers(len(platelets)))], rng.uniform(0.4, 0.85) * RED_PX / CELL_SET_RED_PX, rng
+            platelets[int(rng.integers(len(platelets)))], rng.triangular(0.18, 0.3, 0.9) * RED_PX / CELL_SET_RED_PX, rng
         )
-        body = body * mask[..., None] * rng.uniform(0.5, 1.1)
+        body = body * mask[..., None] * rng.uniform(0.6, 1.6)
     else:
-        sprite = platelet(rng, RED_PX, stain)
-        body, mask = sprite.density, sprite.mask
+        sprite = platelet(rng, RED_PX * rng.uniform(0.5, 1.1), stain)
+        body, mask = sprite.density * rng.uniform(0.9, 1.8), sprite.mask
     halo = np.zeros((SIDE_PX, SIDE_PX), np.float32)  # a platelet presses the hemoglobin aside
     stamp(halo, mask, x, y)
     halo = floats(cv2.GaussianBlur(cv2.dilate(halo, np.ones((3, 3), np.uint8)), (0, 0), rng.uniform(0.8, 2)))
-    canvas *= (1 - halo * rng.uniform(0.1, 0.9))[..., None]
+    canvas *= (1 - halo * rng.uniform(0, 0.9))[..., None]
     stamp(canvas, floats(body), x, y)
 
 

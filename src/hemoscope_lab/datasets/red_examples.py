@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hemoscope.core.arrays import Floats, Mask, Rgb
+from hemoscope.core.arrays import Floats, Rgb, floats
 from hemoscope.core.labels import RED_LABELS
 from hemoscope.drawing.varied import draw_varied_field
 from hemoscope.film.detection import diameters, uncut
@@ -22,22 +22,28 @@ SHAPE_OF_MARK = {
     "burr cell": "burr",
     "sickle cell": "sickle",
 }
-# What is known of an unmarked cell: the shapes that it is not.
-_RULED_OUT = {"unmarked": ("sickle",), "plain": ("sickle", "schistocyte")}
+# What is known of an unmarked cell: the shapes that it is not, and the odds of any other abnormal one against normal.
+_UNMARKED = {
+    "unmarked": (("sickle",), 1.0),
+    "plain": (("sickle", "schistocyte"), 1.0),  # whole and of full size
+    "usual": (("sickle", "schistocyte"), 0.08),  # likewise, from a set not collected for its red cells
+}
 
 
 @dataclass(frozen=True, eq=False)
 class RedExample:
     image: Rgb  # balanced
     reference: Floats  # the density of its field's red cells
-    shape: str  # one of RED_LABELS, "unmarked" or "plain"
+    shape: str  # one of RED_LABELS or of _UNMARKED
     infected: bool
     source: str
 
     @property
-    def allowed(self) -> Mask:
-        ruled_out = _RULED_OUT.get(self.shape)
-        return ~np.isin(RED_LABELS, ruled_out) if ruled_out else np.equal(RED_LABELS, self.shape)
+    def allowed(self) -> Floats:
+        if self.shape not in _UNMARKED:
+            return floats(np.equal(RED_LABELS, self.shape))
+        ruled_out, odds = _UNMARKED[self.shape]
+        return floats([1 if label == "normal" else 0 if label in ruled_out else odds for label in RED_LABELS])
 
 
 def shape_of(mark: str) -> str:
@@ -70,7 +76,7 @@ def _of_survey(survey: Survey) -> list[RedExample]:
         marked = [(place, shape_of(mark)) for place, mark in zip(places, survey.marked.labels, strict=True)]
         marked = [(place, shape) for place, shape in marked if shape in RED_LABELS]
     some = np.random.default_rng(len(cells)).permutation(np.flatnonzero(unmarked))[: 40 if marked else 9]
-    wanted = marked + [(centers[row], "plain" if plain[row] else "unmarked") for row in some]
+    wanted = marked + [(centers[row], ("plain" if marked else "usual") if plain[row] else "unmarked") for row in some]
     crops = _crops(view, np.array([place for place, _ in wanted], np.float32).reshape(-1, 2), survey.red_px)
     source = survey.marked.source
     return [RedExample(crop, reference, shape, False, source) for crop, (_, shape) in zip(crops, wanted, strict=True)]

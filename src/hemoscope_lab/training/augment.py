@@ -49,11 +49,12 @@ def turned(images: Tensor, size_px: int, zoom: Tensor, shift_px: float, stretch:
 
 
 def random_red(like: Tensor, unusual: float) -> Tensor:
-    """Red-cell densities: pink to salmon, and with chance `unusual` gray, greenish, blue or purple."""
+    """Red-cell densities: pink to salmon, and with chance `unusual` gray, greenish, blue or purple, and deeper."""
     odd = sometimes(like, unusual)
     red = torch.lerp(uniform(like, 0.1, 0.8), uniform(like, 0.7, 1.25), odd)
     blue = torch.lerp(uniform(like, 0.45, 1.05), uniform(like, 0.3, 1.1), odd)
-    return (torch.cat([red, torch.ones_like(red), blue], 1) * log_uniform(like, 0.14, 0.85)).flatten(1)
+    depth = torch.lerp(log_uniform(like, 0.16, 0.85), log_uniform(like, 0.25, 1.6), odd)
+    return (torch.cat([red, torch.ones_like(red), blue], 1) * depth).flatten(1)
 
 
 def random_nucleus(like: Tensor) -> Tensor:
@@ -79,7 +80,9 @@ def restained(images: Tensor, red: Tensor, nucleus: Tensor, unusual: float = 0.3
     """The density of each image under another stain and camera curve, and its red cells' new density."""
     amount = (uniform(images, -0.1, 1.9)).clamp(0, 1).flatten(1)
     new_red = torch.lerp(red, random_red(images, unusual), amount)
-    matrix = stain_matrix(red, nucleus, new_red, torch.lerp(nucleus, random_nucleus(images), amount))
+    new_nucleus = torch.lerp(nucleus, random_nucleus(images), amount)
+    new_nucleus = new_nucleus * (1.3 * new_red[:, 1:2] / new_nucleus[:, 1:2]).clamp(min=1)  # always the darker
+    matrix = stain_matrix(red, nucleus, new_red, new_nucleus)
     matrix = matrix + 0.02 * torch.randn_like(matrix)
     bend, saturation = uniform(images, -0.3, 0.35), log_uniform(images, 0.7, 1.25)
 

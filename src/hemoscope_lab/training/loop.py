@@ -94,9 +94,9 @@ def fit(job: Job, name: str, net: nn.Module, loss_at: Callable[[float], Tensor],
 
 
 def any_of_loss(logits: Tensor, allowed: Tensor, smoothing: float = 0.03) -> Tensor:
-    """Cross-entropy for each row whose label is known only to be one of `allowed`."""
+    """Cross-entropy for each row whose label is known only to be one of `allowed`, which may also be weights."""
     log_p = torch.log_softmax(logits, 1)
-    return -(1 - smoothing) * log_p.masked_fill(~allowed, -1e4).logsumexp(1) - smoothing * log_p.mean(1)
+    return -(1 - smoothing) * (log_p + allowed.float().clamp(min=1e-30).log()).logsumexp(1) - smoothing * log_p.mean(1)
 
 
 def distilled_loss(student: Tensor, teacher: Tensor, temperature: float = 2.0) -> Tensor:

@@ -36,7 +36,7 @@ def train(job: Job) -> None:
         with job.autocast():
             expert, screen = (nets[name](resized(image, size), reference) for name, size in SIZES_PX.items())
         hardness[rows] = expert[1].detach().sigmoid()
-        truth = infected[rows].float() * 0.98 + 0.002
+        truth = infected[rows].float()
         losses = [
             any_of_loss(shapes, allowed[rows]).mean() + 1.5 * functional.binary_cross_entropy_with_logits(sick, truth)
             for shapes, sick, _ in (expert, screen)
@@ -67,11 +67,11 @@ def red_views(images: Tensor, reference: Tensor) -> tuple[Tensor, Tensor]:
     image = augment.as_images(images)
     image = augment.turned(image, SIZES_PX["red_expert"], augment.log_uniform(image, 0.95, 1.05), shift_px=1.2)
     nucleus = torch.tensor(augment.TYPICAL_NUCLEUS, device=image.device).expand_as(reference)
-    density, reference = augment.restained(image, reference, nucleus, unusual=0.25)
+    density, reference = augment.restained(image, reference, nucleus, unusual=0.35)
     outlined = augment.with_outlines(density, RED_PX, 0.1)
     reference = reference * (outlined.mean((1, 2, 3)) / density.mean((1, 2, 3)).clamp(min=0.01)).clamp(0.3, 1)[:, None]
     reference = reference * (augment.log_uniform(image, 0.9, 1.1) * augment.uniform(image, 0.96, 1.04, 3)).flatten(1)
-    return augment.photographed(outlined, RED_PX, 0.05), reference
+    return augment.photographed(outlined, RED_PX, 0.042), reference
 
 
 def resized(image: Tensor, size_px: int) -> Tensor:
@@ -81,7 +81,7 @@ def resized(image: Tensor, size_px: int) -> Tensor:
 
 
 def _group(example: RedExample) -> Group:
-    return example.source, example.shape if example.shape in RED_LABELS else "other", example.infected
+    return example.source, example.shape if example.shape in (*RED_LABELS, "usual") else "other", example.infected
 
 
 def _share(group: Group, count: int) -> float:
@@ -89,7 +89,7 @@ def _share(group: Group, count: int) -> float:
     if source == "drawn":
         return 4.5 if infected else 2.5 if shape == "other" else 1.6 if shape == "normal" else 0.16
     if source == "composed":
-        return 4.0
+        return 4.5 if infected else 5.5
     if source in CUT_OUT_SETS:
         return 1.0
-    return 1.3 if shape == "other" else 2.4 if shape == "normal" else (count / 600) ** 0.2
+    return 0.7 if shape in ("other", "usual") else 2.4 if shape == "normal" else (count / 600) ** 0.2
