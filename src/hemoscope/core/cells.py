@@ -1,7 +1,7 @@
 """The cells of a film, as columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -55,9 +55,10 @@ class Cells:
     reviewed: Mask  # a person set or confirmed it, so no false rate applies
 
     def __post_init__(self) -> None:
+        count = len(self)
         for name, column in self.columns().items():
-            if column.shape != (len(self), *_COLUMNS[name][1]):
-                raise ValueError(f"{name} has shape {column.shape} for {len(self)} cells")
+            if column.shape != (count, *_COLUMNS[name][1]):
+                raise ValueError(f"{name} has shape {column.shape} for {count} cells")
 
     @classmethod
     def of(cls, count: int = 0, **columns: ArrayLike) -> Self:
@@ -77,7 +78,7 @@ class Cells:
         return len(self.field)
 
     def columns(self) -> dict[str, NDArray[Any]]:
-        return {column.name: getattr(self, column.name) for column in fields(self)}
+        return {name: getattr(self, name) for name in _COLUMNS}
 
     def where(self, rows: Mask | Rows) -> Self:
         return type(self)(**{name: column[rows] for name, column in self.columns().items()})

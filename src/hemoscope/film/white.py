@@ -17,7 +17,7 @@ CLASSES = (*WHITE_LABELS, *NOT_WHITE)
 _NEUTROPHILS = [CLASSES.index("segmented_neutrophil"), CLASSES.index("band_neutrophil")]
 _LEUKEMIC = [CLASSES.index("blast"), CLASSES.index("promyelocyte")]
 _SMUDGE = CLASSES.index("smudge")
-_DEFAULT_THRESHOLDS = {"unidentified": 0.35, "doubtful": 0.75, "second_look": 0.85, "evidence_inside": 0.3}
+_DEFAULT_THRESHOLDS = {"unidentified": 0.35, "doubtful": 0.75, "second_look": 0.7, "evidence_inside": 0.3}
 _AUDIT_GRID = 32
 
 

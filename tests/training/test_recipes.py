@@ -1,0 +1,117 @@
+"""The shipped models' recipes, for a few steps each, on a drawn folder in the public data's layout."""
+
+import csv
+import json
+import os
+
+import cv2
+import pytest
+import torch
+from PIL import Image
+
+from hemoscope.drawing.field import draw_field
+from hemoscope.film.analyzer import Analyzer
+from hemoscope.models.card import find_cards
+from hemoscope_lab.cli.train import evaluate, train
+from hemoscope_lab.datasets.catalog import training_sets
+from hemoscope_lab.nets.anomaly import sliced_wasserstein
+from hemoscope_lab.training import augment, white
+from hemoscope_lab.training.anomaly import fit_scorer
+from hemoscope_lab.training.loop import Job, any_of_loss, fit
+
+
+@pytest.fixture(scope="module")
+def own_data(tmp_path_factory):
+    root = tmp_path_factory.mktemp("data")
+    (root / "fields" / "ward" / "images").mkdir(parents=True)
+    (root / "cells" / "bccd" / "test").mkdir(parents=True)
+    rows = []
+    for seed, label in enumerate(("lymphocyte", "monocyte", "blast", "eosinophil") * 3):
+        split = "val" if seed >= 8 else "train"
+        drawn = draw_field(seed, size_px=(400, 400), red_px=48, white=(label,), shapes={"target": 0.3})
+        Image.fromarray(drawn.image).save(root / "fields" / "ward" / "images" / f"{seed}.png")
+        reds = drawn.cells.where(drawn.cells.is_kind("red") & drawn.cells.whole)
+        rows += [(f"{seed}.png", *at, name, split) for at, name in zip(reds.centers(), reds.label_names(), strict=True)]
+        folder = root / "cells" / "ward" / split / label
+        folder.mkdir(parents=True, exist_ok=True)
+        center = drawn.cells.centers()[drawn.cells.is_kind("white")][0].tolist()
+        Image.fromarray(cv2.getRectSubPix(drawn.image, (176, 176), center)).save(folder / f"{seed}.png")
+    with (root / "fields" / "ward" / "cells.csv").open("w", newline="") as table:
+        csv.writer(table).writerows([("image", "x", "y", "label", "split"), *rows])
+    return root
+
+
+def test_every_recipe_builds_a_model_that_loads(own_data, tmp_path, monkeypatch):
+    monkeypatch.setenv("HEMOSCOPE_LAB_WEIGHTS", os.fspath(tmp_path))  # nothing is downloaded
+    monkeypatch.setenv("HEMOSCOPE_LAB_WORKERS", "1")
+    monkeypatch.setattr(white, "BACKBONE", "convnext_atto")
+    monkeypatch.setattr(white, "TEACHER", "vit_tiny_patch16_224")
+    # One folder each, since a detector of a few steps would find no cells for the recipes that follow it.
+    for steps in (["detector"], ["scale"], ["white", "red", "anomaly", "calibration"]):
+        train(steps, own_data, tmp_path / steps[0], seconds=0.3, size=0.002)
+    shipped = Analyzer().stamps
+    changed = [
+        slot
+        for folder in ("detector", "scale", "white")
+        for slot, stamp in Analyzer(tmp_path / folder).stamps.items()
+        if stamp != shipped[slot]
+    ]
+    assert sorted(changed) == sorted(shipped)
+    card = find_cards(tmp_path / "white")["white"][0]
+    assert "ward" in card.trained["data"]
+    assert "temperature" in card.calibration
+
+
+def test_test_only_sets_never_train(own_data):
+    assert training_sets(own_data, "cells") == ["ward"]
+
+
+def test_evaluate_measures_a_users_own_sets(own_data, tmp_path):
+    evaluate(["white"], own_data, split="val", out=tmp_path)
+    (row,) = json.loads((tmp_path / "white.json").read_text())["rows"]
+    assert (row["source"], row["figure"]["n"]) == ("ward", 4)
+    assert row["figure"]["value"] >= 0.75
+
+
+def test_an_interrupted_run_resumes(tmp_path, monkeypatch):
+    monkeypatch.setattr("hemoscope_lab.training.loop._CHECKPOINT_EVERY_S", 0)
+    job, net, seen = Job(tmp_path, tmp_path, seconds=600), torch.nn.Linear(1, 1), []
+
+    def loss_at(progress):
+        seen.append(progress)
+        if len(seen) == 3:
+            raise KeyboardInterrupt
+        return net(torch.ones(1, device=job.device)).square().sum()
+
+    with pytest.raises(KeyboardInterrupt):
+        fit(job, "net", net, loss_at, lambda _: 0.1)
+    assert fit(Job(tmp_path, tmp_path, seconds=1e-9), "net", net, loss_at, lambda _: 0.1) == 2
+    assert not list(tmp_path.glob("*.checkpoint"))
+
+
+def test_a_partial_label_costs_the_log_of_its_classes_together():
+    logits, allowed = torch.tensor([[0.2, 0.3, 0.5]]).log(), torch.tensor([[True, True, False]])
+    assert any_of_loss(logits, allowed, smoothing=0).item() == pytest.approx(0.6931, abs=1e-4)
+
+
+def test_restaining_takes_both_anchors_near_their_targets():
+    red, nucleus = torch.tensor([[0.1, 0.4, 0.35]]), torch.tensor([[1.2, 1.5, 0.4]])
+    new_red, new_nucleus = torch.tensor([[0.2, 0.3, 0.25]]), torch.tensor([[0.7, 1.3, 0.4]])
+    matrix = augment.stain_matrix(red, nucleus, new_red, new_nucleus)[0]
+    assert (matrix @ red[0]).tolist() == pytest.approx(new_red[0].tolist(), abs=0.03)
+    assert (matrix @ nucleus[0]).tolist() == pytest.approx(new_nucleus[0].tolist(), abs=0.1)
+
+
+def test_the_wasserstein_term_of_a_widened_normal_is_its_closed_form():
+    torch.manual_seed(0)
+    assert sliced_wasserstein(3 * torch.randn(20_000, 4)).item() == pytest.approx((3 - 1) ** 2, rel=0.05)
+
+
+def test_the_one_class_scorer_standardizes_normal_cells_and_flags_others():
+    torch.manual_seed(0)
+    mixing = torch.randn(6, 24)
+    normal = torch.randn(3000, 6) @ mixing + 0.2 * torch.randn(3000, 24)
+    scorer = fit_scorer(normal[:1000], normal[1000:2000], shrinkage=0.03)
+    scores, strange = (scorer(rows[:, :, None, None])[0] for rows in (normal[2000:], 2.5 * torch.randn(200, 24)))
+    assert (scores.mean().item(), scores.std().item()) == pytest.approx((0, 1), abs=0.15)
+    assert (strange > 3).float().mean() > 0.95
