@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from hemoscope.batch.cases import SUMMARY_FILE, Case
+from hemoscope.core.drafts import replacing
 from hemoscope.core.errors import InputError
 from hemoscope.core.labels import LABELS_OF_KIND
 from hemoscope.report.cells_csv import as_text
@@ -59,8 +60,10 @@ def check_summary_is_ours(out: Path) -> None:
 def write_summary(out: Path, cases: Sequence[Case], problems: Mapping[str, str]) -> Counter[str]:
     """One row for each case, in the archive's order. Gives the number of cases at each level."""
     levels: Counter[str] = Counter()
-    draft = out / f".{SUMMARY_FILE}.part"
-    with draft.open("w", encoding="utf-8", errors="replace", newline="") as file:
+    with (
+        replacing(out / SUMMARY_FILE) as draft,
+        draft.open("w", encoding="utf-8", errors="replace", newline="") as file,
+    ):
         writer = csv.DictWriter(file, (*FIRST_COLUMNS, *_COUNTS, *_LABELS))
         writer.writeheader()
         for case in cases:
@@ -71,5 +74,4 @@ def write_summary(out: Path, cases: Sequence[Case], problems: Mapping[str, str])
                 row = {"status": "failed", "problem": problems.get(case.name, "its report has gone missing")}
             row["case"] = case.name
             writer.writerow({key: as_text(value) if isinstance(value, str) else value for key, value in row.items()})
-    draft.replace(out / SUMMARY_FILE)
     return levels

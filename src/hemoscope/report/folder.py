@@ -1,11 +1,11 @@
 """Where a report's files go. Nothing but an earlier report in a folder that the user named is ever replaced."""
 
 import itertools
-import os
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Literal
 
+from hemoscope.core.drafts import draft_beside
 from hemoscope.core.errors import InputError
 
 Format = Literal["html", "json", "csv", "pdf", "fhir", "hl7"]
@@ -67,7 +67,7 @@ def _is_ours(folder: Path, format: Format) -> bool:
 
 def write_all(contents: dict[Path, bytes]) -> None:
     """Nothing is replaced until everything is written, so a full disk leaves the earlier report whole."""
-    drafts = {path: path.with_name(f".{path.name}.{os.getpid()}.part") for path in contents}
+    drafts = {path: draft_beside(path) for path in contents}
     try:
         for path, content in contents.items():
             path.parent.mkdir(parents=True, exist_ok=True)

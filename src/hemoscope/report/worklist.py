@@ -1,7 +1,6 @@
 """A day's blood counts as a worklist, most urgent first."""
 
 import json
-import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -9,6 +8,7 @@ from typing import BinaryIO
 from hemoscope.cbc.analytes import ANALYTES
 from hemoscope.cbc.leukemia import FEATURE_LABELS
 from hemoscope.cbc.result import CbcResult
+from hemoscope.core.drafts import replacing
 from hemoscope.core.errors import InputError
 from hemoscope.report.worklist_sheets import write_csv, write_tsv, write_xlsx
 from hemoscope.report.worklist_text import CAUTION, column_readings, result_words, tally
@@ -21,10 +21,8 @@ def write_worklist(result: CbcResult, path: Path) -> None:
     """The suffix chooses the format. An existing file is replaced only once the new one is whole."""
     write = writer_for(path)
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".worklist") as scratch:
-        with (Path(scratch) / path.name).open("wb") as file:
-            write(result, file)
-        Path(file.name).replace(path)
+    with replacing(path) as draft, draft.open("wb") as file:
+        write(result, file)
 
 
 def writer_for(path: Path) -> Callable[[CbcResult, BinaryIO], None]:

@@ -9,6 +9,8 @@ import torch
 from safetensors.torch import load_file, save_file
 from torch import nn
 
+from hemoscope.core.drafts import replacing
+
 SAVE_EVERY_S = 60.0
 
 
@@ -28,9 +30,8 @@ def resumable_epochs(path: Path, count: int, **parts: Any) -> Iterator[int]:
         yield epoch
         if time.monotonic() - saved_at >= SAVE_EVERY_S:
             states = {name: part if isinstance(part, list) else part.state_dict() for name, part in parts.items()}
-            partial = path.with_suffix(".partial")
-            torch.save({"epochs_done": epoch + 1, "parts": states}, partial)
-            partial.replace(path)
+            with replacing(path) as draft:
+                torch.save({"epochs_done": epoch + 1, "parts": states}, draft)
             saved_at = time.monotonic()
 
 

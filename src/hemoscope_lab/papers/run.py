@@ -12,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
+from hemoscope.core.drafts import replacing
 from hemoscope.core.errors import InputError
 
 if TYPE_CHECKING:
@@ -136,13 +137,12 @@ class Run(Generic[Settings]):
         }
 
     def save(self) -> None:
-        partial = self.results_file.with_suffix(".partial")
         try:
             self.out.mkdir(parents=True, exist_ok=True)
-            partial.write_text(json.dumps(_plain(self.record()), indent=1) + "\n", encoding="utf-8")
+            with replacing(self.results_file) as draft:
+                draft.write_text(json.dumps(_plain(self.record()), indent=1) + "\n", encoding="utf-8")
         except OSError as error:
             raise InputError(f"{self.out}: {error.strerror}") from error
-        partial.replace(self.results_file)
 
 
 def _read(path: Path) -> dict[str, Any]:
