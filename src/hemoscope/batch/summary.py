@@ -11,7 +11,7 @@ from hemoscope.batch.cases import SUMMARY_FILE, Case
 from hemoscope.core.drafts import replacing
 from hemoscope.core.errors import InputError
 from hemoscope.core.labels import LABELS_OF_KIND
-from hemoscope.report.cells_csv import as_text
+from hemoscope.report.escaping import as_text
 from hemoscope.screening.result import FilmResult
 
 RECEIPT_FILE = ".batch.json"

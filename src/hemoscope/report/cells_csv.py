@@ -3,16 +3,11 @@
 import csv
 import io
 
+from hemoscope.report.escaping import as_text
 from hemoscope.screening.document import cell_columns
 from hemoscope.screening.result import FilmResult
 
 FIRST_COLUMNS = ("file", "image", "x0", "y0", "x1", "y1")
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
-
-
-def as_text(text: str) -> str:
-    """A spreadsheet would run a name that looks like a formula."""
-    return "'" * text.startswith(_FORMULA_STARTS) + text
 
 
 def cells_csv(result: FilmResult) -> str:

@@ -1,7 +1,5 @@
 """The short summary that a command prints."""
 
-import re
-
 from rich import box
 from rich.console import Console
 from rich.table import Table as Grid
@@ -10,6 +8,7 @@ from rich.text import Text
 from hemoscope.core.findings import Level
 from hemoscope.report.cbc_section import cbc_tables
 from hemoscope.report.details import SCREENING_ONLY
+from hemoscope.report.escaping import CONTROL_CHARACTER
 from hemoscope.report.galleries import cell_caption, cell_marks
 from hemoscope.report.table import Table
 from hemoscope.report.tables import INDENT, differential_table, parasite_text, platelet_text
@@ -65,7 +64,7 @@ def print_summary(result: FilmResult, note: str | None = None) -> None:
 
 def _plain(text: str) -> str:
     """A file name must not be able to steer the terminal."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", "?", text)
+    return CONTROL_CHARACTER.sub("?", text)
 
 
 def _print_pairs(console: Console, pairs: list[tuple[Text, str]]) -> None:

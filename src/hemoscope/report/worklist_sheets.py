@@ -9,11 +9,11 @@ import polars as pl
 from hemoscope.cbc.analytes import ANALYTES, CORE
 from hemoscope.cbc.result import CbcResult
 from hemoscope.core.errors import InputError
+from hemoscope.report.escaping import FORMULA
 from hemoscope.report.worklist_text import CAUTION, column_readings
 
 _BATCH = 100_000
 _EXCEL_ROWS = 1_048_575
-_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _NUMBER = r"^[-+]?\d+([.,]\d+)?$"
 _EXACT_NUMBER = re.compile(r"-?(0|[1-9]\d{0,8})(\.\d{1,6})?")  # what Excel gives back unchanged, so not 007
 _FILLS = {"urgent": "#FAD4D0", "review": "#FDF0C8", "insufficient": "#E3E8EF"}
@@ -50,7 +50,7 @@ def worklist_batches(result: CbcResult) -> Iterator[pl.DataFrame]:
 
 def write_csv(result: CbcResult, file: BinaryIO, separator: str = ",") -> None:
     for number, batch in enumerate(worklist_batches(result)):
-        texts = batch.select(pl.col(pl.String).str.contains(_FORMULA).any()).row(0, named=True)
+        texts = batch.select(pl.col(pl.String).str.contains(FORMULA.pattern).any()).row(0, named=True)
         batch = batch.with_columns(_defused(batch[name]) for name, risky in texts.items() if risky)
         if number == 0:
             header = pl.DataFrame([_defused(pl.Series(batch.columns)).to_list()], orient="row")
@@ -63,7 +63,7 @@ def write_tsv(result: CbcResult, file: BinaryIO) -> None:
 
 
 def _defused(cells: pl.Series) -> pl.Series:
-    risky = cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)
+    risky = cells.str.contains(FORMULA.pattern) & ~cells.str.contains(_NUMBER)
     return ("'" + cells).zip_with(risky.fill_null(False), cells).alias(cells.name)
 
 
