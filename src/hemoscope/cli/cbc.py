@@ -45,7 +45,6 @@ def cbc(
 ) -> None:
     """Screen blood counts: which samples need a film, and which a phone call."""
     from hemoscope.report.worklist import json_pieces, write_worklist, writer_for
-    from hemoscope.report.worklist_text import print_worklist
 
     if out:
         writer_for(out)
@@ -57,6 +56,9 @@ def cbc(
     if as_json:
         sys.stdout.writelines(json_pieces(result))
         return
+
+    from hemoscope.report.worklist_terminal import print_worklist
+
     print_worklist(result, None if show_all else TERMINAL_ROWS)
     if out:
         print(f"Worklist: {out}")
