@@ -13,6 +13,10 @@ from hemoscope_lab.papers.run import Run
 
 RESULTS = Path("results/papers")
 PAGE = Path("docs/papers.md")
+_NOT_RUN = (
+    "**Not run** means not at the `default` or `paper` budget, so that paper's claims are neither confirmed nor\n"
+    "refuted here. The tests run its code at the `smoke` budget, whose figures mean nothing."
+)
 
 
 def write_report(run: Run[Any]) -> Path:
@@ -36,18 +40,16 @@ def publish(run: Run[Any], checkout: Path) -> Path:
 
 
 def write_page(checkout: Path) -> Path:
-    """The introduction, then for each paper its verdict (NAME.md) and its tables (NAME.json)."""
+    """The introduction and what has been run, then each paper's verdict (NAME.md) and tables (NAME.json)."""
     _require_checkout(checkout)
     folder = checkout / RESULTS
-    parts = [(folder / "introduction.md").read_text(encoding="utf-8").strip()]
-    for name in NAMES:
-        results, verdict = folder / f"{name}.json", folder / f"{name}.md"
-        if not results.exists():
-            parts.append(f"## `{name}`\n\nNo results are published yet.")
-            continue
+    published = {name: json.loads(path.read_bytes()) for name in NAMES if (path := folder / f"{name}.json").exists()}
+    parts = [(folder / "introduction.md").read_text(encoding="utf-8").strip(), _status(published)]
+    for name, results in published.items():
+        verdict = folder / f"{name}.md"
         plots = [".." / RESULTS / name / path.name for path in sorted(folder.glob(f"{name}/*.png"))]
         words = verdict.read_text(encoding="utf-8").strip() if verdict.exists() else ""
-        parts.append(_section(json.loads(results.read_bytes()), words, plots))
+        parts.append(_section(results, words, plots))
     (checkout / PAGE).write_text("\n\n".join(parts) + "\n", encoding="utf-8")
     return checkout / PAGE
 
@@ -55,6 +57,19 @@ def write_page(checkout: Path) -> Path:
 def _require_checkout(checkout: Path) -> None:
     if not (checkout / RESULTS).is_dir():
         raise InputError(f"{checkout / RESULTS}: no such folder; run this in the root of the checkout")
+
+
+def _status(published: dict[str, Any]) -> str:
+    rows = [
+        (
+            f"`{name}`",
+            f"*{load_paper(name).TITLE}*",
+            f"[At budget `{published[name]['budget']}`](#{name})" if name in published else "**Not run**",
+        )
+        for name in NAMES
+    ]
+    text = f"## What has been run\n\n{table(['Name', 'Paper', 'Results'], rows)}"
+    return text if len(published) == len(NAMES) else f"{text}\n\n{_NOT_RUN}"
 
 
 def _section(results: dict[str, Any], verdict: str, plots: list[Path]) -> str:
