@@ -1,6 +1,6 @@
 """Derives the differential's reference ranges from NHANES.
 
-python -m hemoscope_lab.reference_ranges ../shared/data/cbc/nhanes.csv.gz
+python -m hemoscope_lab.reference_ranges DATA/cbc/nhanes.csv.gz
 """
 
 import json
