@@ -8,6 +8,7 @@ KINDS: tuple[Kind, ...] = ("red", "white", "platelet")
 UNIDENTIFIED = "unidentified"
 NORMAL_WHITE = ("segmented_neutrophil", "band_neutrophil", "lymphocyte", "monocyte", "eosinophil", "basophil")
 IMMATURE_GRANULOCYTES = ("metamyelocyte", "myelocyte", "promyelocyte")
+LEUKEMIC = ("blast", "promyelocyte")  # the labels that nothing may hide
 WHITE_LABELS = (*NORMAL_WHITE, *IMMATURE_GRANULOCYTES, "blast", "erythroblast", "smudge")
 REVIEWER_WHITE_LABELS = ("reactive_lymphocyte", "abnormal_lymphocyte", "plasma_cell")
 RED_LABELS = (

@@ -1,6 +1,7 @@
 """The analysis of one picture: its light and scale, whether it can be used, and its cells."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -92,19 +93,21 @@ class Analyzer:
             return Field(picture.name, quality.TOO_SMALL, size), Cells.of()
         guess = guess_cell_scale(self.models["scale"], picture)
         stated = self.um_per_px or picture.um_per_px or _if_like(self._site.cell_um_per_px(), guess.red_px)
+        if stated and not 0.4 < stated * guess.red_px / RED_CELL_UM < 2.5:
+            stated = None
         red_px = RED_CELL_UM / stated if stated else min(guess.red_px, min(size) / 1.2)
         middle = floats(np.divide([size], 2))
-        around = np.clip(squares_around(middle, 9 * red_px)[0], 0, size * 2).round().astype(int).tolist()
-        view = View.of(picture, red_px, (around[0], around[1], around[2], around[3]))
+        view = View.around(picture, middle[0], red_px)
         found = detect(self.models["detector"], view)
         reds = found.box[found.is_kind("red") & uncut(found.box, view)]
         if not stated and len(reds) >= 3:  # a few cells are a rough ruler, so the model's guess keeps a say
             red_px = float(np.sqrt(red_px * np.clip(np.median(diameters(reds)), red_px / 1.3, red_px * 1.3)))
         cell = _middle_cell(found, middle, red_px)
         named, instead = white_cells(self.models, view, cell, red_px)
-        if instead.sum() > 0.9 and guess.sight != "thin_film":
-            return Field(picture.name, quality.refusal_of_sight(guess.sight, thumbnail_of(picture)), size), Cells.of()
-        return _usable(picture, red_px, stated, reference_color(view, found)), named
+        field = _usable(picture, red_px, stated, reference_color(view, found))
+        if refusal := quality.refusal_of_cell(view, red_px, float(instead.sum()), bool(cell.detection[0])):
+            return replace(field, refusal=refusal), Cells.of()
+        return field, named
 
     def _tile(
         self, picture: Picture, tile: Tile, red_px: float, standard_px: float, outline: Floats | None, reference: Floats
@@ -139,4 +142,6 @@ def _middle_cell(found: Cells, middle: Floats, red_px: float) -> Cells:
     off_center = np.linalg.norm(found.centers() - middle, axis=1) / red_px
     rows = np.flatnonzero(found.is_kind("white") & (off_center < 1.0))
     box = found.box[rows[[off_center[rows].argmin()]]] if len(rows) else squares_around(middle, 1.8 * red_px)
-    return Cells.of(1, box=box, kind="white", size=diameters(box) / red_px)
+    return Cells.of(
+        1, box=box, kind="white", size=diameters(box) / red_px, detection=found.detection[rows].max(initial=0)
+    )

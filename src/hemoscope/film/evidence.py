@@ -32,12 +32,6 @@ def cell_evidence(analyzer: Analyzer, picture: Picture, field: Field, cells: Cel
     return [_evidence(analyzer, picture, field, cells.where(np.array([row]))) for row in range(len(cells))]
 
 
-def view_around(picture: Picture, center: Floats, red_px: float) -> View:
-    """Enough of the picture around one cell to tell the color of bare glass there."""
-    box = np.clip(squares_around(center[None], 10 * red_px)[0], 0, picture.size_px * 2).round().astype(int).tolist()
-    return View.of(picture, red_px, (box[0], box[1], box[2], box[3]))
-
-
 def overlay(crop: Rgb, heat: Floats) -> Rgb:
     """The heat map over the crop, which still shows where the map is cold."""
     colors = cv2.applyColorMap((heat * 255).astype(np.uint8), cv2.COLORMAP_TURBO)[..., ::-1]
@@ -47,7 +41,7 @@ def overlay(crop: Rgb, heat: Floats) -> Rgb:
 
 def _evidence(analyzer: Analyzer, picture: Picture, field: Field, cell: Cells) -> Evidence:
     kind, center, red_px = cell.kind_names()[0], cell.centers(), field.red_px or 48.0
-    view = view_around(picture, center[0], red_px)
+    view = View.around(picture, center[0], red_px)
     model = analyzer.models["white" if kind == "white" else "red"]
     square = squares_around(center, crop_side(model.card, red_px))
     shown = view.crops(square, _SHOWN_PX)[0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -12,17 +13,18 @@ from hemoscope.core.errors import InputError
 from hemoscope.core.film import Field
 from hemoscope.core.labels import REVIEWER_WHITE_LABELS, WHITE_LABELS
 from hemoscope.film.analyzer import Analyzer
-from hemoscope.film.evidence import view_around
+from hemoscope.film.quality import NO_WHITE_CELL
 from hemoscope.film.reading import TYPICAL_RED_DENSITY
-from hemoscope.film.view import squares_around
+from hemoscope.film.view import View, squares_around
 from hemoscope.images.picture import Picture
 from hemoscope.images.sources import Source, find_sources
 from hemoscope.sites.examples import RED_RED_PX, RED_SIDE_PX, UNLABELLED, WHITE_RED_PX, WHITE_SIDE_PX, Examples
 
-FOLDER_LABELS = (*WHITE_LABELS, *REVIEWER_WHITE_LABELS, "neutrophil", "infected", "uninfected")
+_PARASITE_LABELS = ("infected", "uninfected")
+FOLDER_LABELS = (*WHITE_LABELS, *REVIEWER_WHITE_LABELS, "neutrophil", *_PARASITE_LABELS)
 MOST_IMAGES = 2000
-_RED_CELLS_A_FIELD = 12
-_WIDEST_SINGLE_CELL_IMAGE = 6.0  # red-cell widths
+_RED_CELLS_A_FIELD = 8
+_WIDEST_SINGLE_CELL_IMAGE = 8.0  # red-cell widths
 
 
 def examples_of(picture: Picture, field: Field, cells: Cells) -> Examples:
@@ -66,6 +68,8 @@ def examples_in_folder(
                 left_out.append(made)
             else:
                 parts.append(made)
+            if len(parts) > 400:  # thinning as it goes bounds the memory
+                parts = [Examples.joined(parts)]
             if progress:
                 progress(done, len(sources))
     if not parts:
@@ -89,15 +93,15 @@ def _of_source(analyzer: Analyzer, source: Source, label: str) -> Examples | str
         picture = source.open()
         field, cells = analyzer.single_cell(picture)
         is_field = not field.red_px or min(field.size_px) > _WIDEST_SINGLE_CELL_IMAGE * field.red_px
-        if is_field and not label:
+        if is_field and label and field.red_px:
+            return f"{source.name}: a whole field, where a label's folder holds single cells"
+        if is_field:
             field, cells = analyzer.field(picture)
+        if label in _PARASITE_LABELS and field.refusal == NO_WHITE_CELL:
+            field = replace(field, refusal=None)
         if field.refusal:
             return f"{source.name}: {field.refusal.detail}"
-        return (
-            examples_of(picture, field, cells)
-            if is_field and not label
-            else example_of_cell(picture, field, cells, label)
-        )
+        return examples_of(picture, field, cells) if is_field else example_of_cell(picture, field, cells, label)
     except InputError as error:
         return str(error)
 
@@ -107,8 +111,8 @@ def example_of_cell(picture: Picture, field: Field, cell: Cells, label: str) -> 
     if not field.usable:
         return Examples()
     first, labels = np.zeros(1, np.intp), np.array([label], "U24")
-    if label in ("infected", "uninfected"):
-        cell = cell.updated(first, box=(0, 0, *field.size_px))
+    if label in _PARASITE_LABELS:
+        cell = Cells.of(1, box=(0, 0, *field.size_px))
         color = np.array([field.red_density or TYPICAL_RED_DENSITY], np.float32)
         crops = _crops(picture, field, cell, first, RED_SIDE_PX, RED_RED_PX)
         return Examples(red=crops, red_labels=labels, red_density=color)
@@ -121,5 +125,5 @@ def _crops(picture: Picture, field: Field, cells: Cells, rows: Rows, side_px: in
     crops = np.empty((len(rows), side_px, side_px, 3), np.uint8)
     for crop, center in zip(crops, cells.centers()[rows], strict=True):
         square = squares_around(center[None], side_px / red_px * own_px)
-        crop[:] = view_around(picture, center, own_px).crops(square, side_px)[0]
+        crop[:] = View.around(picture, center, own_px).crops(square, side_px)[0]
     return crops

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from hemoscope.core.arrays import Floats, Rgb
 from hemoscope.images.picture import Picture, size_within
 
-_SURROUND_BELOW = 0.4  # of the lit level
+_SURROUND_BELOW = 0.28  # of the lit level
 _THUMBNAIL_PX = 160
 DENSITY_FLOOR = 0.04  # keeps a black pixel's density finite, and its noise small
 
@@ -25,7 +25,8 @@ def lit_outline(thumbnail: Rgb) -> Floats | None:
     contours, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if not contours:
         return None
-    hull = cv2.convexHull(max(contours, key=cv2.contourArea))[:, 0]
+    largest = max(map(cv2.contourArea, contours))
+    hull = cv2.convexHull(np.vstack([part for part in contours if cv2.contourArea(part) >= 0.15 * largest]))[:, 0]
     height, width = lit.shape
     if cv2.contourArea(hull) > 0.99 * (height - 1) * (width - 1):
         return None

@@ -13,10 +13,12 @@ EMPTY = Refusal("empty", "No cells in view. Move to where the red cells lie side
 THICK_FILM = Refusal("thick_film", "Looks like a thick film, which has no red cells to count. Use the thin film.")
 NOT_BLOOD = Refusal("not_blood", "Does not look like a blood film. Check that this is the right file.")
 TOO_SMALL = Refusal("too_small", "The cells are too small to read. Use a higher objective or a larger photo.")
+NO_WHITE_CELL = Refusal("no_white_cell", "No white cell in the middle of the image. Whole fields go to film.")
 REFUSAL_OF_SIGHT = {"thick_film": THICK_FILM, "not_blood": NOT_BLOOD, "too_fine": TOO_SMALL}
 
 SMALLEST_RED_PX = 14
 MOST_BLUR = 0.08  # of a red cell's width, as a Gaussian's sigma
+MOST_BLUR_OF_ONE_CELL = 0.105  # its scale is less certain
 _FINE, _COARSE = 0.6, 2.4  # working pixels
 
 
@@ -40,6 +42,13 @@ def refusal_of_field(view: View, cells: Cells, red_px: float) -> Refusal | None:
     if blur_of(view) * view.red_px / red_px > MOST_BLUR:
         return BLURRED
     return None if has_cells else EMPTY
+
+
+def refusal_of_cell(view: View, red_px: float, not_white: float, detected: bool) -> Refusal | None:
+    """For a single-cell image. `not_white` is the classifier's chance that it shows something else."""
+    if view.image.std() < 3 or (not_white > 0.9 and not detected):
+        return NO_WHITE_CELL
+    return BLURRED if blur_of(view) * view.red_px / red_px > MOST_BLUR_OF_ONE_CELL else None
 
 
 def blur_of(view: View) -> float:

@@ -44,6 +44,13 @@ class View:
             image = np.asarray(cv2.max(image, cv2.cvtColor(~lit, cv2.COLOR_GRAY2RGB)), np.uint8)
         return cls(picture, box, red_px, raw, background, image, lit)
 
+    @classmethod
+    def around(cls, picture: Picture, center: Floats, red_px: float) -> Self:
+        """Enough of the picture around one cell to tell the color of bare glass there."""
+        square = squares_around(center[None], 10 * red_px)[0]
+        x0, y0, x1, y1 = np.clip(square, 0, picture.size_px * 2).round().astype(int).tolist()
+        return cls.of(picture, red_px, (x0, y0, x1, y1))
+
     @property
     def zoom(self) -> Floats:
         """Working pixels for each of the picture's, in x and y."""

@@ -1,5 +1,6 @@
 """Naming white cells, and checking that each name rests on the cell itself."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import cv2
@@ -7,7 +8,7 @@ import numpy as np
 
 from hemoscope.core.arrays import Floats
 from hemoscope.core.cells import Cells
-from hemoscope.core.labels import LABELS, UNIDENTIFIED, WHITE_LABELS
+from hemoscope.core.labels import LABELS, LEUKEMIC, UNIDENTIFIED, WHITE_LABELS
 from hemoscope.film.detection import box_sides
 from hemoscope.film.view import Crops
 from hemoscope.models.slots import Model, as_batch, softmax
@@ -15,7 +16,7 @@ from hemoscope.models.slots import Model, as_batch, softmax
 NOT_WHITE = ("red_cell", "platelet", "platelet_clump", "debris")  # what else the detector can mistake for one
 CLASSES = (*WHITE_LABELS, *NOT_WHITE)
 _NEUTROPHILS = [CLASSES.index("segmented_neutrophil"), CLASSES.index("band_neutrophil")]
-_LEUKEMIC = [CLASSES.index("blast"), CLASSES.index("promyelocyte")]
+_LEUKEMIC = [CLASSES.index(label) for label in LEUKEMIC]
 _SMUDGE = CLASSES.index("smudge")
 _DEFAULT_THRESHOLDS = {"unidentified": 0.35, "doubtful": 0.75, "second_look": 0.7, "evidence_inside": 0.3}
 _AUDIT_GRID = 32
@@ -31,14 +32,16 @@ class WhiteReading:
 def read_white(model: Model, crops: Crops) -> WhiteReading:
     """Run the classifier; a cell that it is unsure of is also seen turned and mirrored, and the views averaged."""
     first = model.run(image=as_batch(crops))
-    chances = softmax(model.logits(first))
-    unsure = np.flatnonzero(_by_type(_in_all_classes(model, chances)).max(axis=1) < _threshold(model, "second_look"))
+    chances = _chances(model, first)
+    unsure = np.flatnonzero(_by_type(chances[:, 0]).max(axis=1) < _threshold(model, "second_look"))
     if len(unsure):
         again = crops[unsure]
         views = np.concatenate([again[:, ::-1, ::-1], again.swapaxes(1, 2)[:, ::-1], again.swapaxes(1, 2)])
-        others = softmax(model.logits(model.run(image=as_batch(views)))).reshape(3, len(unsure), -1)
+        others = _chances(model, model.run(image=as_batch(views))).reshape(3, len(unsure), 2, -1)
         chances[unsure] = (chances[unsure] + others.sum(axis=0)) / 4
-    return WhiteReading(_in_all_classes(model, chances), first.get("maps"), first.get("features"))
+    unadapted, adapted = chances[:, 0], chances[:, 1]
+    keep = np.isin(_by_type(unadapted).argmax(axis=1), _LEUKEMIC)  # no site profile may rename these
+    return WhiteReading(np.where(keep[:, None], unadapted, adapted), first.get("maps"), first.get("features"))
 
 
 def named(model: Model, cells: Cells, reading: WhiteReading, crop_side: float, red_px: float) -> Cells:
@@ -49,6 +52,8 @@ def named(model: Model, cells: Cells, reading: WhiteReading, crop_side: float, r
     may_be_whole = (chances[:, _SMUDGE] < 0.6) | (chances[:, _LEUKEMIC].sum(axis=1) > 0.04)
     support[may_be_whole, _SMUDGE] = 0
     best = (support + 1e-3 * chances).argmax(axis=1)
+    # Doubt between blast and promyelocyte is no doubt that the cell must be seen.
+    support[:, _LEUKEMIC] = chances[:, _LEUKEMIC].sum(axis=1, keepdims=True)
     unnamed = support[rows, best] < _threshold(model, "unidentified")
     inside = np.full(len(cells), np.nan, np.float32)
     if reading.maps is not None:
@@ -87,9 +92,10 @@ def _by_type(chances: Floats) -> Floats:
     return support
 
 
-def _in_all_classes(model: Model, chances: Floats) -> Floats:
-    """A label that hemoscope does not know counts toward none, so such a cell ends as unidentified."""
-    return np.asarray(chances @ np.equal.outer(model.card.labels, CLASSES), np.float32)
+def _chances(model: Model, outputs: Mapping[str, Floats]) -> Floats:
+    """`(n, 2, CLASSES)`: without and with the site profile. A label that hemoscope does not know counts toward none."""
+    logits = np.stack([model.unadapted.logits(outputs), model.logits(outputs)], axis=1)
+    return np.asarray(softmax(logits) @ np.equal.outer(model.card.labels, CLASSES), np.float32)
 
 
 def _threshold(model: Model, name: str) -> float:

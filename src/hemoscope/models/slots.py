@@ -28,6 +28,11 @@ class Model:
         self._opening = threading.Lock()
 
     @property
+    def unadapted(self) -> "Model":
+        """The model without a site profile."""
+        return self
+
+    @property
     def session(self) -> Any:
         with self._opening:
             if self._session is None:

@@ -12,9 +12,9 @@ import numpy as np
 from hemoscope.core.arrays import Rgb
 from hemoscope.core.errors import InputError
 from hemoscope.film.analyzer import Analyzer
-from hemoscope.film.evidence import cell_evidence, overlay, view_around
+from hemoscope.film.evidence import cell_evidence, overlay
 from hemoscope.film.pool import in_order
-from hemoscope.film.view import squares_around
+from hemoscope.film.view import View, squares_around
 from hemoscope.images.picture import Picture, size_within
 from hemoscope.report import galleries
 from hemoscope.report.overlay import draw_overlay
@@ -119,7 +119,7 @@ def _crop(result: FilmResult, picture: Picture, row: int) -> bytes:
     kind, longest = cell.kind_names()[0], float((cell.box[0, 2:] - cell.box[0, :2]).max())
     red_px = result.film.fields[cell.field[0]].red_px or longest
     square = squares_around(cell.centers(), max(1.2 * longest, _CROP_RED_CELLS[kind] * red_px))
-    return _jpeg(view_around(picture, cell.centers()[0], red_px).crops(square, _CROP_PX[kind])[0])
+    return _jpeg(View.around(picture, cell.centers()[0], red_px).crops(square, _CROP_PX[kind])[0])
 
 
 def _heat_maps(result: FilmResult, analyzer: Analyzer, picture: Picture, rows: list[int]) -> dict[int, HeatMaps]:

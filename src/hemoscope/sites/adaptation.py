@@ -9,7 +9,7 @@ from dataclasses import asdict
 import numpy as np
 
 from hemoscope.core.arrays import Floats
-from hemoscope.core.labels import NORMAL_WHITE
+from hemoscope.core.labels import LEUKEMIC, NORMAL_WHITE
 from hemoscope.models.slots import Model, as_batch, sigmoid, softmax
 from hemoscope.sites.examples import RED_RED_PX, UNLABELLED, WHITE_RED_PX, Examples, as_input
 from hemoscope.sites.heads import Head
@@ -17,7 +17,6 @@ from hemoscope.sites.shelf import Profile, site_folder, write_arrays
 
 Fit = dict[str, Floats]  # "SLOT.PART" -> values
 _FIT_METHOD = "1"  # change it with the fitting, so that kept fits are made again
-_LEUKEMIC = ("blast", "promyelocyte")
 _NEUTROPHILS = ("segmented_neutrophil", "band_neutrophil")
 _PARASITE_MARGIN = 2.5  # logits by which a reviewed cell should clear the threshold
 _MOST_PARASITE_DROP = 2.0  # logits: dismissed suspects cannot hide a plain parasite
@@ -32,6 +31,10 @@ class AdaptedModel(Model):
         self._shift = own.pop("shift", None)
         self._head = Head(**own) if own else None
 
+    @property
+    def unadapted(self) -> Model:
+        return self._base
+
     def run(self, **inputs: Floats) -> dict[str, Floats]:
         outputs = self._base.run(**inputs)
         return outputs if self._shift is None else outputs | {"score": outputs["score"] - self._shift}
@@ -41,12 +44,11 @@ class AdaptedModel(Model):
         if self._head is None or self.card.slot != "white":
             return logits
         before, after = softmax(logits), softmax(_floored(logits) + self._head(_embedding(outputs)))
-        leukemic = np.isin(self.card.labels, _LEUKEMIC)
+        leukemic = np.isin(self.card.labels, LEUKEMIC)
         kept = np.maximum(before, after) * leukemic
         others = np.where(leukemic, 0, np.maximum(after, 1e-9))
         others *= np.maximum(1 - kept.sum(axis=1, keepdims=True), 0) / others.sum(axis=1, keepdims=True)
-        adapted = np.where(leukemic[before.argmax(axis=1), None], before, kept + others)
-        return np.asarray(np.log(adapted + 1e-9), np.float32)
+        return np.asarray(np.log(kept + others + 1e-9), np.float32)
 
     def parasite_logit(self, outputs: Mapping[str, Floats]) -> Floats:
         logit = self._base.parasite_logit(outputs)
@@ -148,7 +150,7 @@ def _anomaly_shift(models: Mapping[str, Model], kind: str, outputs: Mapping[str,
     if not scorer or scorer.card.input.get("features_of") != models[kind].card.sha256 or normal.sum() < _FEWEST_NORMAL:
         return {}
     scores = scorer.run(features=outputs["features"][normal])["score"]
-    shift = max(np.median(scores), np.percentile(scores, 97) - 2.6)
+    shift = max(np.median(scores), np.sort(scores)[-max(3, len(scores) // 30)] - 2.5)  # one odd cell moves nothing
     return {f"{kind}_anomaly.shift": np.array(np.clip(shift, 0, _MOST_ANOMALY_SHIFT), np.float32)}
 
 

@@ -12,7 +12,7 @@ from hemoscope.core.labels import NORMAL_WHITE, RED_LABELS, WHITE_LABELS
 from hemoscope.models.card import Card, find_cards
 from hemoscope_lab.datasets.catalog import TEST_ONLY, training_sets
 from hemoscope_lab.evaluation.red import parasite_rows
-from hemoscope_lab.evaluation.trial import Trial, as_types
+from hemoscope_lab.evaluation.trial import Trial, as_types, flagged
 
 # Training shows every class about equally often; a film does not. These logits lean toward the common ones.
 WHITE_PRIOR = {
@@ -71,8 +71,8 @@ def _calibrate_white(trial: Trial, models: Path) -> None:
 def _record_false_rates(trial: Trial, models: Path) -> None:
     """What normal cells of unseen labs are called. Half a cell is added, since no small sample shows a rate of zero."""
 
-    def rate(flagged: np.ndarray) -> float:
-        return round(float((flagged.sum() + 0.5) / (len(flagged) + 1)), 5)
+    def rate(wrong: np.ndarray) -> float:
+        return round(float((wrong.sum() + 0.5) / (len(wrong) + 1)), 5)
 
     unseen = [name for name in sorted(TEST_ONLY) if (trial.data / "fields" / name).is_dir()]
     if "bcisc" in unseen:
@@ -80,7 +80,7 @@ def _record_false_rates(trial: Trial, models: Path) -> None:
         abnormal = [label for label in WHITE_LABELS if label not in NORMAL_WHITE]
         rates = {label: rate(cells.has_label(label)) for label in abnormal} | {"shortcut": rate(cells.shortcut)}
         _update(models, "white", false_rates=rates)
-        _update(models, "white_anomaly", false_rates={"white_anomaly": rate(cells.anomaly > 3)})
+        _update(models, "white_anomaly", false_rates={"white_anomaly": rate(flagged(cells))})
     if "bbbc041" in unseen:
         cells = trial.fields("bbbc041")[1].film.cells.where(parasite_rows(trial)[1])
         rates = {"infected": rate(cells.infected), "infected_confident": rate(cells.infected & ~cells.doubtful)}
@@ -91,7 +91,7 @@ def _record_false_rates(trial: Trial, models: Path) -> None:
         _update(models, "red", false_rates={label: rate(reds.has_label(label)) for label in RED_LABELS[1:]})
         clumps = cells.has_label("platelet_clump")[cells.is_kind("platelet")]
         _update(models, "detector", false_rates={"platelet_clump": rate(clumps)})
-        _update(models, "red_anomaly", false_rates={"red_anomaly": rate(reds.anomaly > 3)})
+        _update(models, "red_anomaly", false_rates={"red_anomaly": rate(flagged(reds))})
 
 
 def _update(models: Path, slot: str, **settings: dict[str, float]) -> None:

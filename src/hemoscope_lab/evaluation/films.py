@@ -8,8 +8,7 @@ import numpy as np
 from hemoscope.core.cells import Cells
 from hemoscope.core.film import Field, Film
 from hemoscope.screening.assess import assess
-from hemoscope_lab.evaluation.trial import Row, Trial, as_types
-from hemoscope_lab.metrics.classification import proportion
+from hemoscope_lab.evaluation.trial import Figure, Row, Trial, as_types
 
 SECTION = "Films of 100 white cells"
 NORMAL_SHARES = {"neutrophil": 0.59, "lymphocyte": 0.3, "monocyte": 0.075, "eosinophil": 0.03, "basophil": 0.005}
@@ -26,12 +25,16 @@ def measure(trial: Trial) -> Iterator[Row]:
         if trial.has(source):
             truth, cells, _ = trial.white_cells(source)
             normal, few, many = (levels(template, truth, cells, blasts, count) for count in (0, 5, 20))
-            yield Row(SECTION, source, "normal: urgent", proportion(normal == "urgent"), "at most 1%")
-            yield Row(SECTION, source, "normal: sent to review", proportion(normal == "review"), "at most 20%")
+            yield Row(SECTION, source, "normal: urgent", _share(normal == "urgent"), "at most 1%")
+            yield Row(SECTION, source, "normal: sent to review", _share(normal == "review"), "at most 20%")
             yield Row(
-                SECTION, source, "5% blasts: review or above", proportion(np.isin(few, ("review", "urgent"))), "95%"
+                SECTION,
+                source,
+                "5% blasts from lmu: review or above",
+                _share(np.isin(few, ("review", "urgent"))),
+                "95%",
             )
-            yield Row(SECTION, source, "20% blasts: urgent", proportion(many == "urgent"), "99%")
+            yield Row(SECTION, source, "20% blasts from lmu: urgent", _share(many == "urgent"), "99%")
 
 
 def levels(template: Film, truth: np.ndarray, cells: Cells, blasts: Cells, blast_count: int) -> np.ndarray:
@@ -45,3 +48,8 @@ def levels(template: Film, truth: np.ndarray, cells: Cells, blasts: Cells, blast
         film = film.updated(slice(None), field=0, kind="white", repeat=False)
         found.append(assess(replace(template, fields=(Field("composed"),), cells=film, single_cells=True)).level)
     return np.array(found)
+
+
+def _share(hits: np.ndarray) -> Figure:
+    """Without an interval, since films drawn from the same few cells are not independent."""
+    return {"value": float(hits.mean()), "n": len(hits)}

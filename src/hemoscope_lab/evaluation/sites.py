@@ -17,7 +17,7 @@ from hemoscope.sites.examples import UNLABELLED, Examples
 from hemoscope.sites.shelf import save_profile
 from hemoscope_lab.datasets.catalog import cell_images
 from hemoscope_lab.evaluation.red import parasite_figures, parasite_rows
-from hemoscope_lab.evaluation.trial import Figure, Row, Trial
+from hemoscope_lab.evaluation.trial import Figure, Row, Trial, flagged
 from hemoscope_lab.evaluation.white import type_accuracy
 from hemoscope_lab.metrics.classification import proportion
 
@@ -57,7 +57,7 @@ def _white_lab(trial: Trial, source: str) -> Iterator[Row]:
         SECTION,
         source,
         "normal cells flagged at k = 3, unlabelled profile",
-        proportion(cells.anomaly > 3),
+        proportion(flagged(cells)),
         "at most 3%",
     )
     draws = range(1 if apart else _DRAWS)  # bcisc has ten cells of a type at most, so every draw is the same

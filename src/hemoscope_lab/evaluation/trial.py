@@ -83,6 +83,11 @@ def rows_at_marks(marked: MarkedField, cells: Cells, index: int, kind: Any) -> R
     return np.where(np.isfinite(distance.min(axis=1)), rows[distance.argmin(axis=1)], -1)
 
 
+def flagged(cells: Cells) -> np.ndarray:
+    """Whether each scored cell lies over three deviations from normal; a cell with no score says nothing."""
+    return np.asarray(cells.anomaly[~np.isnan(cells.anomaly)] > 3)
+
+
 def as_types(labels: Sequence[str] | np.ndarray) -> np.ndarray:
     """Band and segmented neutrophils as one type."""
     return np.array(["neutrophil" if label.endswith("neutrophil") else label for label in labels])

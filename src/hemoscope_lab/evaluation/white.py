@@ -6,7 +6,7 @@ import numpy as np
 
 from hemoscope.core.cells import Cells
 from hemoscope_lab.datasets.catalog import training_sets
-from hemoscope_lab.evaluation.trial import Figure, Row, Trial, as_types
+from hemoscope_lab.evaluation.trial import Figure, Row, Trial, as_types, flagged
 from hemoscope_lab.metrics.classification import balanced_accuracy, proportion
 
 SECTION = "White cells"
@@ -22,7 +22,7 @@ def measure(trial: Trial) -> Iterator[Row]:
             yield Row(SECTION, source, "balanced accuracy", type_accuracy(truth, cells), target)
             called = proportion(cells.has_label("blast"))
             yield Row(SECTION, source, "normal cells called blasts", called, "at most 2%" * (source == "bcisc"))
-            yield Row(SECTION, source, "normal cells flagged at k = 3", proportion(cells.anomaly > 3), "at most 5%")
+            yield Row(SECTION, source, "normal cells flagged at k = 3", proportion(flagged(cells)), "at most 5%")
     if trial.has("pbc"):
         truth, cells, _ = trial.white_cells("pbc")
         white = truth != "platelet"

@@ -10,6 +10,8 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from hemoscope.core.drafts import replacing
+
 LICENCE = "Apache-2.0; docs/models.md credits the training data"
 _CHECKPOINT_EVERY_S = 60
 
@@ -85,8 +87,8 @@ def fit(job: Job, name: str, net: nn.Module, loss_at: Callable[[float], Tensor],
             shown += 1
         if spent - saved_at > _CHECKPOINT_EVERY_S:
             state = {"net": net.state_dict(), "optimizer": optimizer.state_dict(), "spent": spent, "steps": steps}
-            torch.save(state, checkpoint.with_suffix(".partial"))
-            checkpoint.with_suffix(".partial").replace(checkpoint)
+            with replacing(checkpoint) as draft:
+                torch.save(state, draft)
             saved_at = spent
     checkpoint.unlink(missing_ok=True)
     net.eval()
