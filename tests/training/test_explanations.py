@@ -35,7 +35,7 @@ def test_the_exported_map_is_torchs_grad_cam(tmp_path):
         logits, _, features, _ = net(image)
         (gradient,) = torch.autograd.grad(logits[0, label], features)
         expected = (gradient.mean((2, 3), keepdim=True) * features).sum(1)[0].detach().numpy()
-        assert maps[label] / maps[label].size == pytest.approx(expected, abs=0.01 * np.abs(expected).max())
+        assert maps[label] / maps[label].size == pytest.approx(expected, abs=0.01 * float(np.abs(expected).max()))
 
 
 def crops(count, seed, cue):
@@ -56,11 +56,11 @@ def test_the_audit_catches_a_model_trained_with_a_planted_background_cue(cue, tm
     net = WhiteNet("convnext_atto", 2, pretrained=False)
     net.body = nn.Sequential(nn.Conv2d(3, 16, 4, 4), nn.ReLU(), nn.Conv2d(16, 160, 2, 2))  # learns in a second
     images, labels = crops(48, 0, cue)
-    optimizer = torch.optim.Adam(net.parameters(), 5e-3)
-    for _ in range(120):
+    optimizer = torch.optim.Adam(net.parameters(), 3e-3)
+    for _ in range(200):
         logits, _, features, _ = net(torch.from_numpy(as_batch(images)))
         optimizer.zero_grad()
-        (nn.functional.cross_entropy(logits, labels) + 0.5 * features.mean()).backward()
+        (nn.functional.cross_entropy(logits, labels) + 0.05 * features.mean()).backward()
         optimizer.step()
     model, (images, labels) = exported(net, tmp_path, LABELS), crops(20, 1, cue)
     reading = read_white(model, images)

@@ -46,6 +46,7 @@ def test_every_recipe_builds_a_model_that_loads(own_data, tmp_path, monkeypatch)
     monkeypatch.setenv("HEMOSCOPE_LAB_WORKERS", "1")
     monkeypatch.setattr(white, "BACKBONE", "convnext_atto")
     monkeypatch.setattr(white, "TEACHER", "vit_tiny_patch16_224")
+    monkeypatch.setattr(white, "TEACHING_DEVICES", ("cpu", "cuda"))
     # One folder each, since a detector of a few steps would find no cells for the recipes that follow it.
     for steps in (["detector"], ["scale"], ["white", "red", "anomaly", "calibration"]):
         train(steps, own_data, tmp_path / steps[0], seconds=0.3, size=0.002)

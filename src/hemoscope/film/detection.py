@@ -14,6 +14,7 @@ _STRIDE = 16  # the detector's coarsest
 _SAME_CELL_IOU = 0.55
 _SCALE_SLACK = 1.15  # the detector is as good within this factor of its scale
 _FEWEST_TO_MEASURE = 3
+_GHOST_BELOW = 0.15  # of the usual red cell's density: a lysed cell, or a stain on the glass
 
 
 def detect(detector: Model, view: View) -> Cells:
@@ -27,7 +28,12 @@ def detect(detector: Model, view: View) -> Cells:
     boxes = np.clip(boxes, view.box[:2] * 2, view.box[2:] * 2)
     cells = Cells.of(len(rows), box=boxes, kind=kinds, detection=scores[rows, kinds])
     cells = cells.where(view.is_lit(cells.centers()) & (box_sides(cells.box).min(axis=1) >= 1))
-    return cells.where(distinct_rows(cells))
+    cells = cells.where(distinct_rows(cells))
+    reds = cells.is_kind("red")
+    if not reds.any():
+        return cells
+    depth = np.linalg.norm(view.densities(cells.centers()), axis=1)
+    return cells.where(~reds | (depth > _GHOST_BELOW * np.percentile(depth[reds], 70)))
 
 
 def detect_at_own_scale(

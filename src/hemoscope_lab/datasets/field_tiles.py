@@ -10,17 +10,18 @@ from hemoscope.core.cells import Cells
 from hemoscope.core.labels import Kind
 from hemoscope.drawing.optics import Optics
 from hemoscope.drawing.stain import Stain
-from hemoscope.drawing.unusable import draw_empty_field
+from hemoscope.drawing.unusable import draw_empty_field, draw_thick_film
 from hemoscope.film.reading import TYPICAL_RED_DENSITY
 from hemoscope.film.view import WORKING_RED_PX, View, squares_around
 from hemoscope.images.array import ArrayPicture
-from hemoscope_lab.datasets.composed import RealCells, composed_field
+from hemoscope_lab.datasets.composed import RealCells, composed_field, view_of_drawn
 from hemoscope_lab.datasets.not_blood import not_blood
 from hemoscope_lab.datasets.parallel import made_in_parallel
 from hemoscope_lab.datasets.surveys import SURE, Survey, nearest_cells, surveys
 
 TILE_PX = 224
 MOST_BOXES = 160
+THICK_FILM = "thick film"  # its nuclei and platelets have no boxes, so it teaches only that it has no red cells
 UNSURE, NO_BOX = -1, -2  # in place of a kind: neither a cell nor bare glass; padding
 
 
@@ -37,7 +38,7 @@ def field_tiles(data: Path, models: Path | None, size: float, seed: int) -> list
     real = RealCells.sampled(data, size)
     seeds = range(seed * 100_000, seed * 100_000 + max(8, round(3000 * size)))
     tiles = made_in_parallel(lambda seed: _tile(*composed_field(seed, real, TILE_PX), "composed"), seeds)
-    tiles += made_in_parallel(_tile_without_cells, seeds[::8])
+    tiles += made_in_parallel(_tile_without_cells, seeds[::4])
     return tiles + [tile for some in made_in_parallel(_real_tiles, surveys(data, models, size)) for tile in some]
 
 
@@ -60,12 +61,15 @@ def _tile(image: np.ndarray, cells: Cells, source: str, x: int = 0, y: int = 0) 
 
 def _tile_without_cells(seed: int) -> Tile:
     rng = np.random.default_rng([seed, 2])
-    if rng.random() < 0.5:
+    stain, optics, size = Stain.random(rng), Optics.random(rng), (TILE_PX, TILE_PX)
+    source = str(rng.choice(["not blood", "empty", THICK_FILM]))
+    if source == "not blood":
         image = not_blood(rng, TILE_PX)
+    elif source == "empty":
+        image = draw_empty_field(seed, size_px=size, red_px=WORKING_RED_PX, stain=stain, optics=optics)
     else:
-        stain, optics = Stain.random(rng), Optics.random(rng)
-        image = draw_empty_field(seed, size_px=(TILE_PX, TILE_PX), red_px=WORKING_RED_PX, stain=stain, optics=optics)
-    return _tile(View.of(ArrayPicture(image), WORKING_RED_PX).image, Cells.of(), "no cells")
+        image = draw_thick_film(seed, size_px=size, red_px=rng.uniform(18, 50), stain=stain, optics=optics)
+    return _tile(view_of_drawn(image, WORKING_RED_PX).image, Cells.of(), source)
 
 
 def _real_tiles(survey: Survey) -> list[Tile]:

@@ -6,14 +6,15 @@ from torch.nn import functional
 
 from hemoscope.core.labels import KINDS
 from hemoscope.film.view import WORKING_RED_PX
-from hemoscope_lab.datasets.field_tiles import NO_BOX, TILE_PX, UNSURE, field_tiles
+from hemoscope_lab.datasets.field_tiles import NO_BOX, THICK_FILM, TILE_PX, UNSURE, field_tiles
 from hemoscope_lab.nets.detector import Detector, grid_points
 from hemoscope_lab.nets.export import export_model
 from hemoscope_lab.training import augment
 from hemoscope_lab.training.loop import LICENCE, Job, fit
 from hemoscope_lab.training.sampling import column, draw, group_weights
 
-_SHARES = {"composed": 4.0, "txl-pbc": 2.6, "no cells": 0.3, "lmu": 0.4, "pbc": 0.4}  # any other set has 1
+# Any other set has 0.7.
+_SHARES = {"composed": 4.5, "txl-pbc": 2.6, "lmu": 0.3, "pbc": 0.3, "not blood": 0.2, "empty": 0.1, THICK_FILM: 0.3}
 
 
 def train(job: Job) -> None:
@@ -21,9 +22,10 @@ def train(job: Job) -> None:
     images, boxes, extents, reds = (
         column(tiles, name, job.device) for name in ("image", "boxes", "extent", "red_density")
     )
-    weights = group_weights([tile.source for tile in tiles], lambda source, _: _SHARES.get(source, 1.0), job.device)
+    weights = group_weights([tile.source for tile in tiles], lambda source, _: _SHARES.get(source, 0.7), job.device)
     window_px = 160 if job.device.type == "cuda" else 112
     nucleus = torch.tensor(augment.TYPICAL_NUCLEUS, device=job.device)
+    taught = torch.tensor([[1, *[tile.source != THICK_FILM] * 2] for tile in tiles], device=job.device)
     net = Detector()
 
     def loss_at(_: float) -> Tensor:
@@ -35,7 +37,7 @@ def train(job: Job) -> None:
         image = augment.photographed(density, WORKING_RED_PX, 0.06)
         with job.autocast():
             logits, shape = net.maps(image.contiguous(memory_format=torch.channels_last))
-        return center_loss(logits, shape, marks)
+        return center_loss(logits, shape, marks, taught[rows])
 
     steps = fit(job, "detector", net, loss_at, lambda _: 4e-3)
     export_model(
@@ -77,8 +79,11 @@ def _windows(images: Tensor, boxes: Tensor, extents: Tensor, size_px: int) -> tu
     return windows.contiguous(), torch.cat([low, high, kinds[..., None]], 2)
 
 
-def center_loss(logits: Tensor, shape: Tensor, boxes: Tensor) -> Tensor:
-    """Focal loss on a bell around each center ("Objects as Points", Zhou et al.), and L1 on the boxes near it."""
+def center_loss(logits: Tensor, shape: Tensor, boxes: Tensor, taught: Tensor) -> Tensor:
+    """Focal loss on a bell around each center ("Objects as Points", Zhou et al.), and L1 on the boxes near it.
+
+    `taught` says which kinds each image has all boxed.
+    """
     order = (boxes[..., 4] == NO_BOX).byte().argsort(dim=1, stable=True)[:, :112]
     boxes = boxes.gather(1, order[..., None].expand(-1, -1, 5))
     centers, sides, kinds = (boxes[..., :2] + boxes[..., 2:4]) / 2, boxes[..., 2:4] - boxes[..., :2], boxes[..., 4]
@@ -96,7 +101,7 @@ def center_loss(logits: Tensor, shape: Tensor, boxes: Tensor) -> Tensor:
     judged = highest(kinds == UNSURE)[0][:, None] < 0.05
     hit = -functional.logsigmoid(logits) * (1 - chance) ** 2 * peak
     false = -functional.logsigmoid(-logits) * chance**2 * (1 - target) ** 4 * judged
-    per_kind = (hit + false).sum((0, 2, 3))
+    per_kind = ((hit + false).sum((2, 3)) * taught).sum(0)
     focal = (per_kind[0] + 3 * per_kind[1] + 1.5 * per_kind[2]) / peak.sum().clamp(min=1)
 
     closeness, owner = highest(kinds >= 0)

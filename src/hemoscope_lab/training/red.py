@@ -15,6 +15,8 @@ from hemoscope_lab.training.loop import LICENCE, Job, any_of_loss, distilled_los
 from hemoscope_lab.training.sampling import column, draw, group_weights
 
 SIZES_PX = {"red_expert": 64, "red": 40}
+# Real sickle cells come from one lab, so drawn ones must show that the shape, and not that lab's look, is what counts.
+_DRAWN_SHARES = {"other": 2.2, "normal": 1.4, "sickle": 0.8, "schistocyte": 0.35, "teardrop": 0.35, "burr": 0.4}
 Group = tuple[str, str, bool]  # source, shape, infected
 
 
@@ -87,7 +89,7 @@ def _group(example: RedExample) -> Group:
 def _share(group: Group, count: int) -> float:
     source, shape, infected = group
     if source == "drawn":
-        return 4.5 if infected else 2.5 if shape == "other" else 1.6 if shape == "normal" else 0.16
+        return 4.5 if infected else _DRAWN_SHARES.get(shape, 0.2)
     if source == "composed":
         return 4.5 if infected else 5.5
     if source in CUT_OUT_SETS:

@@ -1,7 +1,7 @@
-"""The white-cell classifier's recipe: a ConvNeXt and its transformer teacher learn side by side."""
+"""The white-cell classifier's recipe."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -15,8 +15,9 @@ from hemoscope_lab.training.loop import LICENCE, Job, any_of_loss, distilled_los
 from hemoscope_lab.training.sampling import column, draw, group_weights
 from hemoscope_lab.training.white_views import RED_PX, SIZE_PX, WhiteViews
 
+BACKBONE = "convnext_pico.d1_in1k"
 TEACHER = "vit_small_patch14_dinov2.lvd142m"
-STUDENTS = {"white": "convnext_tiny.fb_in22k"}
+TEACHING_DEVICES = ("cuda",)  # on a CPU the teacher would take four fifths of the time
 _CLASS_SHARES = {
     "lymphocyte": 1.8,
     "monocyte": 1.7,
@@ -32,50 +33,47 @@ _DRAWN_SHARE = 0.05  # of a white class: enough to read the demo, too little to 
 _ABSENT_CLASS_LOGIT = -1.0
 
 
-def train(job: Job, students: Mapping[str, str] = STUDENTS, teacher: str | None = TEACHER) -> nn.ModuleDict:
+def train(job: Job) -> None:
     examples, surroundings = white_examples(job.data, job.models, job.size, job.seed)
     examples = [example for example in examples if not {example.label, example.source} & set(job.leave_out)]
     views = WhiteViews(examples, surroundings, job.device)
     allowed = column(examples, "allowed", job.device)
     weights, priors = _weights(examples, job.device), _source_priors(examples, allowed)
-    nets = nn.ModuleDict({name: WhiteNet(backbone, len(CLASSES)) for name, backbone in students.items()})
+    nets = nn.ModuleDict({"white": WhiteNet(BACKBONE, len(CLASSES))})
     if job.device.type == "cpu":  # these layers take half the time of a step and have little to learn
         for name, parameter in nets.named_parameters():
             parameter.requires_grad_(not re.search(r"conv_dw|body\.[01]\.", name))
-    if teacher:
-        nets["teacher"] = Teacher(teacher, len(CLASSES))
+    if job.device.type in TEACHING_DEVICES:
+        nets["teacher"] = Teacher(TEACHER, len(CLASSES))
 
     def loss_at(progress: float) -> Tensor:
         rows = draw(weights, max(32, job.batch(192)))
         image = views(rows)
         with job.autocast():
-            outputs = [nets[name](image) for name in students]
-            taught = nets["teacher"](image) if teacher else None
-        losses = [any_of_loss(logits + priors[rows], allowed[rows]).mean() for logits, *_ in outputs]
+            logits, _maps, features, _embedding = nets["white"](image)
+            taught = nets["teacher"](image) if "teacher" in nets else None
         # Sparse features stay silent on bare glass, which keeps the heat maps legible.
-        losses += [0.05 * features.float().mean() for _, _, features, _ in outputs]
+        loss = any_of_loss(logits + priors[rows], allowed[rows]).mean() + 0.05 * features.float().mean()
         if taught is not None:
-            losses.append(any_of_loss(taught + priors[rows], allowed[rows]).mean())
-            losses += [min(1.0, 3 * progress) * distilled_loss(logits, taught) for logits, *_ in outputs]
-        return torch.stack(losses).sum()
+            loss += any_of_loss(taught + priors[rows], allowed[rows]).mean()
+            loss += min(1.0, 3 * progress) * distilled_loss(logits, taught)
+        return loss
 
     steps = fit(job, "white", nets, loss_at, _rate)
-    for name, backbone in students.items():
-        export_model(
-            nets[name],
-            {"image": views(draw(weights, 2))},
-            ("logits", "maps", "features", "embedding"),
-            job.out / name,
-            slot="white",
-            name="white_v1",
-            licence=LICENCE,
-            input={"size_px": SIZE_PX, "red_px": RED_PX, "color": "balanced"},
-            labels=list(CLASSES),
-            trained=job.provenance("white", (example.source for example in examples), steps)
-            | {"backbone": backbone, "teacher": teacher},
-            not_for=["bone marrow", "lymphoma cells and reactive lymphocytes", "diagnosis without review"],
-        )
-    return nets
+    export_model(
+        nets["white"],
+        {"image": views(draw(weights, 2))},
+        ("logits", "maps", "features", "embedding"),
+        job.out / "white",
+        slot="white",
+        name="white_v1",
+        licence=LICENCE,
+        input={"size_px": SIZE_PX, "red_px": RED_PX, "color": "balanced"},
+        labels=list(CLASSES),
+        trained=job.provenance("white", (example.source for example in examples), steps)
+        | {"backbone": BACKBONE, "teacher": TEACHER if "teacher" in nets else None},
+        not_for=["bone marrow", "lymphoma cells and reactive lymphocytes", "diagnosis without review"],
+    )
 
 
 def _rate(name: str) -> float:

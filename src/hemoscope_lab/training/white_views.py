@@ -15,23 +15,23 @@ from hemoscope_lab.training.augment import log_uniform, sometimes, uniform
 from hemoscope_lab.training.sampling import column
 
 SIZE_PX, RED_PX = 128, 40
+# The training sets' lymphocytes are nearly all small and their blasts large. Other labs have large lymphocytes and small
+# blasts, so size alone must not tell them apart.
+_SWELLING = {"lymphocyte": 0.38, "monocyte": 0.12, "blast": -0.15}
 
 
 class WhiteViews:
     def __init__(self, examples: Sequence[WhiteExample], surroundings: np.ndarray, device: torch.device) -> None:
         names = ("planes", "red_density", "nucleus_density", "alone")
         self.planes, self.red, self.nucleus, self.alone = (column(examples, name, device) for name in names)
-        self.lymphocyte = torch.tensor(
-            [(each.label, each.source) == ("lymphocyte", "pbc") for each in examples], device=device
-        )
+        self.swelling = torch.tensor([_SWELLING.get(example.label, 0.0) for example in examples], device=device)
         self.surroundings = torch.from_numpy(surroundings).to(device)
         self.anchors = torch.tensor([augment.TYPICAL_RED, augment.TYPICAL_NUCLEUS], device=device)
 
     def __call__(self, rows: Tensor, framed: bool = True) -> Tensor:
         planes = augment.as_images(self.planes[rows])
         zoom = RED_PX / CELL_SET_RED_PX * log_uniform(planes, 0.9, 1.11) * log_uniform(planes, 0.85, 1.17)
-        # The training sets' lymphocytes are nearly all small, and other labs' large ones would pass for blasts.
-        swell = 1 + self.lymphocyte[rows, None, None, None] * uniform(planes, -0.2, 0.3).clamp(min=0)
+        swell = 1 + self.swelling[rows, None, None, None] * uniform(planes, -0.4, 1).clamp(min=0)
         planes = augment.turned(planes, SIZE_PX, zoom * swell, shift_px=4, stretch=0.06)
         cell, nucleus = planes[:, 3:4], planes[:, 4:]
         density = _retouched(to_density(planes[:, :3]), cell, nucleus)
