@@ -8,7 +8,7 @@ from hemoscope.core.arrays import Floats, Mask
 from hemoscope.core.cells import Cells
 from hemoscope.core.labels import LEUKEMIC, UNIDENTIFIED, WHITE_LABELS
 from hemoscope.film.anomaly import score_anomaly
-from hemoscope.film.detection import box_sides, diameters, uncut
+from hemoscope.film.detection import box_sides, diameters, distinct_rows, uncut
 from hemoscope.film.red import graded, lying_free, read_red, run_red
 from hemoscope.film.view import View, crop_side
 from hemoscope.film.white import CLASSES, NOT_WHITE, named, read_white
@@ -17,7 +17,7 @@ from hemoscope.models.slots import Model, sigmoid
 TYPICAL_RED_DENSITY = np.array([0.2, 0.38, 0.28], np.float32)
 # How much of a cell at the edge must show for it to be listed, in red-cell widths. A cut red cell can be neither graded
 # nor searched, so a field leaves it out; a close-up, where half the cells touch the edge, keeps it.
-_LEAST_RED, _LEAST_RED_IN_CLOSE_UP, _LEAST_WHITE = 0.92, 0.25, 0.6
+_LEAST_RED, _LEAST_RED_IN_CLOSE_UP, _LEAST_WHITE = 0.97, 0.1, 0.5
 _CLOSE_UP_AREA = 64  # square red-cell widths
 _GIANT_PLATELET, _LARGEST_INFECTED = 0.9, 1.9  # red-cell widths
 
@@ -36,12 +36,13 @@ def read_cells(models: Mapping[str, Model], view: View, cells: Cells, red_px: fl
     least_red = _LEAST_RED_IN_CLOSE_UP if is_close_up else _LEAST_RED
     sliver = shown < np.select([cells.is_kind("red"), cells.is_kind("white")], [least_red, _LEAST_WHITE], 0)
     cells = cells.where(whole | ~sliver)
+    cells = cells.updated(_only_dark_red_cells(view, cells, reference), kind="red")
     # A platelet as large as a red cell may be a clump or a small lymphocyte, which the white-cell classifier can tell.
     nucleated = cells.is_kind("white") | (cells.is_kind("platelet") & (cells.size >= _GIANT_PLATELET))
     if nucleated.any():
-        cells = Cells.joined(
-            [_sorted_out(models, view, cells.where(nucleated), red_px, reference), cells.where(~nucleated)]
-        )
+        sorted_out = _sorted_out(models, view, cells.where(nucleated), red_px, reference)
+        cells = Cells.joined([sorted_out, cells.where(~nucleated)])
+        cells = cells.where(distinct_rows(cells))  # a platelet that proved a red cell may have had a red box too
     reds = cells.is_kind("red")
     if not reds.any():
         return cells
@@ -68,7 +69,7 @@ def _sorted_out(models: Mapping[str, Model], view: View, found: Cells, red_px: f
     unclear = ~is_white | white.has_label(UNIDENTIFIED) | (instead.sum(axis=1) > 0.25)
     unclear &= (what != "red_cell") & (found.size < _LARGEST_INFECTED) & (leukemic < 0.1)
     if unclear.any():
-        is_red = _is_red_after_all(models["red_expert"], view, found.where(unclear), red_px, reference)
+        is_red = _holds_a_parasite(models["red_expert"], view, found.where(unclear), red_px, reference)
         what[np.flatnonzero(unclear)[is_red]] = "red_cell"
     large = np.where(found.size >= _GIANT_PLATELET, "giant_platelet", "platelet")
     platelets = found.updated(slice(None), kind="platelet", label=np.where(what == "platelet_clump", what, large))
@@ -81,13 +82,21 @@ def _sorted_out(models: Mapping[str, Model], view: View, found: Cells, red_px: f
     )
 
 
-def _is_red_after_all(expert: Model, view: View, cells: Cells, red_px: float, reference: Floats) -> Mask:
-    """Late parasite stages and deeply stained red cells both pass for nucleated ones."""
+def _holds_a_parasite(expert: Model, view: View, cells: Cells, red_px: float, reference: Floats) -> Mask:
+    """Late stages pass for nucleated cells."""
     outputs = run_red(expert, view.crops_for(expert.card, cells.centers(), red_px), reference)
-    infected = sigmoid(expert.parasite_logit(outputs)) > expert.card.thresholds["parasite"]
+    return np.asarray(sigmoid(expert.parasite_logit(outputs)) > expert.card.thresholds["parasite"])
+
+
+def _only_dark_red_cells(view: View, cells: Cells, reference: Floats) -> Mask:
+    """Which white boxes have the size and hue of this field's red cells, and are no darker than the darkest of them."""
+    small, reds = cells.is_kind("white") & (cells.size < 1.3), cells.is_kind("red")
+    if not small.any() or reds.sum() < 10:
+        return np.zeros(len(cells), bool)
     colors = view.densities(cells.centers())
-    same_hue = colors @ reference > np.cos(np.radians(7)) * np.linalg.norm(colors, axis=1) * np.linalg.norm(reference)
-    return np.asarray(infected | (same_hue & (cells.size < 1.3) & cells.is_kind("white")))
+    depth = np.linalg.norm(colors, axis=1)
+    same_hue = colors @ reference > np.cos(np.radians(7)) * depth * np.linalg.norm(reference)
+    return np.asarray(small & same_hue & (depth < 1.25 * np.percentile(depth[reds], 95)))
 
 
 def _red_cells(models: Mapping[str, Model], view: View, cells: Cells, red_px: float, reference: Floats) -> Cells:

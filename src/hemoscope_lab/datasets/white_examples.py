@@ -24,12 +24,14 @@ from hemoscope.images.photo import open_photo
 from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX, MarkedField, cell_images, marked_fields, training_sets
 from hemoscope_lab.datasets.composed import view_of_drawn
 from hemoscope_lab.datasets.cutouts import Cutout, cut_out, disc, is_clean, read_balanced
+from hemoscope_lab.datasets.large_lymphocytes import reshaped
 from hemoscope_lab.datasets.not_blood import not_blood
 from hemoscope_lab.datasets.parallel import made_in_parallel, thinned
 from hemoscope_lab.datasets.smudges import smudged
 from hemoscope_lab.datasets.surveys import CUT_OUT_SETS, Survey, nearest_cells, surveys
 
 SIDE_PX = 176
+RESHAPED = "reshaped"  # the source of large lymphocytes
 _ALSO_MEANS = {"neutrophil": ("segmented_neutrophil", "band_neutrophil")}
 _MODEL_LABELS = Path(__file__).with_name("txl_white_labels.csv")
 
@@ -70,6 +72,10 @@ def white_examples(data: Path, models: Path | None, size: float, seed: int) -> t
     count = max(16, round(2000 * size))
     seeds = range(seed * 100_000, seed * 100_000 + count)
     made = made_in_parallel(lambda seed: _smudge(nucleated, np.random.default_rng(seed)), seeds)
+    round_ones = [each for each in nucleated if each.label in ("lymphocyte", "blast") and _has_one_round_nucleus(each)]
+    made += made_in_parallel(
+        lambda seed: _reshaped(round_ones, np.random.default_rng(seed)), seeds if round_ones else ()
+    )
     made += drawn_white(range(seeds.start, seeds.start + 3 * count))
     fields = [survey for survey in surveys(data, models, size, only_marked=True) if not survey.complete]
     around = [crop for crops in made_in_parallel(_surroundings, fields) for crop in crops]
@@ -136,10 +142,27 @@ def _smudge(real: list[WhiteExample], rng: np.random.Generator) -> WhiteExample:
     whole = real[rng.integers(len(real))]
     for _ in range(2):  # most smudges were lymphocytes
         whole = whole if whole.label == "lymphocyte" else real[rng.integers(len(real))]
-    cell, nucleus = ((whole.planes[..., plane] > 127).astype(np.uint8) for plane in (3, 4))
-    colors = whole.nucleus_density, whole.red_density
-    crushed = smudged(Cutout(np.ascontiguousarray(whole.planes[..., :3]), cell, nucleus, *colors), rng)
-    return _alone(Sprite(*crushed), "smudge", "composed", whole.red_density, whole.nucleus_density)
+    crushed = Sprite(*smudged(_cutout_of(whole), rng))
+    return _alone(crushed, "smudge", "composed", whole.red_density, whole.nucleus_density)
+
+
+def _reshaped(real: list[WhiteExample], rng: np.random.Generator) -> WhiteExample:
+    whole = real[rng.integers(len(real))]
+    as_blast = whole.label == "blast" and rng.random() < 0.4  # so that being reshaped tells nothing
+    sprite = Sprite(*reshaped(_cutout_of(whole), rng, as_blast=as_blast))
+    return _alone(sprite, "blast" if as_blast else "lymphocyte", RESHAPED, whole.red_density, whole.nucleus_density)
+
+
+def _cutout_of(example: WhiteExample) -> Cutout:
+    cell, nucleus = ((example.planes[..., plane] > 127).astype(np.uint8) for plane in (3, 4))
+    image = np.ascontiguousarray(example.planes[..., :3])
+    return Cutout(image, cell, nucleus, example.nucleus_density, example.red_density)
+
+
+def _has_one_round_nucleus(example: WhiteExample) -> bool:
+    nucleus = _cutout_of(example).nucleus
+    _, _, wide, high = cv2.boundingRect(nucleus)
+    return bool(nucleus.sum() > 0.66 * wide * high and max(wide, high) < 2.3 * CELL_SET_RED_PX)
 
 
 def _drawn(seed: int) -> WhiteExample:

@@ -11,7 +11,6 @@ from hemoscope.core.cells import Cells
 from hemoscope.core.labels import NORMAL_WHITE, RED_LABELS, WHITE_LABELS
 from hemoscope.models.card import Card, find_cards
 from hemoscope_lab.datasets.catalog import TEST_ONLY, training_sets
-from hemoscope_lab.evaluation.red import parasite_rows
 from hemoscope_lab.evaluation.trial import Trial, as_types, flagged
 
 # Training shows every class about equally often; a film does not. These logits lean toward the common ones.
@@ -23,9 +22,9 @@ WHITE_PRIOR = {
     "erythroblast": -0.5,
     "smudge": -0.5,
 }
-RED_PRIOR = {"normal": 0.3}
+RED_PRIOR = {"normal": 0.8, "macrocyte": -0.5}
 RED_THRESHOLDS = {"parasite": 0.1, "second_look": 0.6}
-FALSE_PARASITES = 0.002  # the share of uninfected cells that the threshold lets through
+FALSE_PARASITES = 0.001  # the share of uninfected cells that the threshold lets through
 AUDITS_FAILED = 0.01  # the share of rightly named cells that the audit sends to review
 
 
@@ -39,11 +38,10 @@ def calibrate(data: Path, models: Path) -> None:
     _update(models, "red_expert", calibration=RED_PRIOR)
     trial = Trial(data, models, "val")
     _calibrate_white(trial, models)
-    if trial.has("bbbc041"):
-        others = parasite_rows(trial)[1]
-        scores = trial.fields("bbbc041")[1].film.cells.parasite[others]
-        threshold = max(float(np.quantile(scores, 1 - FALSE_PARASITES)), 0.5)
-        _update(models, "red_expert", thresholds={"parasite": threshold, "sure_parasite": 1 - (1 - threshold) / 4})
+    if trial.has("bcisc"):  # no malaria is recorded for it, while bbbc041's unmarked cells include plain parasites
+        scores = trial.fields("bcisc")[1].film.cells.parasite
+        threshold = max(float(np.nanquantile(scores, 1 - FALSE_PARASITES)), 0.5)
+        _update(models, "red_expert", thresholds={"parasite": threshold, "sure_parasite": 1 - (1 - threshold) / 8})
     _record_false_rates(Trial(data, models, "val"), models)
 
 
@@ -81,9 +79,10 @@ def _record_false_rates(trial: Trial, models: Path) -> None:
         rates = {label: rate(cells.has_label(label)) for label in abnormal} | {"shortcut": rate(cells.shortcut)}
         _update(models, "white", false_rates=rates)
         _update(models, "white_anomaly", false_rates={"white_anomaly": rate(flagged(cells))})
-    if "bbbc041" in unseen:
-        cells = trial.fields("bbbc041")[1].film.cells.where(parasite_rows(trial)[1])
-        rates = {"infected": rate(cells.infected), "infected_confident": rate(cells.infected & ~cells.doubtful)}
+        cells = trial.fields("bcisc")[1].film.cells
+        reds = cells.where(cells.is_kind("red"))
+        # The threshold was set on these cells, so the rate on another lab is taken to be double.
+        rates = {"infected": 2 * rate(reds.infected), "infected_confident": 2 * rate(reds.infected & ~reds.doubtful)}
         _update(models, "red_expert", false_rates=rates)
     if unseen:
         cells = Cells.joined([trial.fields(name)[1].film.cells for name in unseen])

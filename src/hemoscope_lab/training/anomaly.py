@@ -64,8 +64,8 @@ def fit_scorer(normal: Tensor, held_out: Tensor, shrinkage: float) -> FeatureAut
 
 
 def _white_features(job: Job, model: Model, split: str) -> Tensor:
-    examples = real_white(job.data, split, job.size / (2 if split == "train" else 1))
-    examples += drawn_white(range(job.seed, job.seed + round(600 * job.size)))
+    examples = real_white(job.data, split, max(job.size, 0.05) / (2 if split == "train" else 1))
+    examples += drawn_white(range(job.seed, job.seed + max(60, round(600 * job.size))))
     examples = [example for example in examples if example.label in (*NORMAL_WHITE, "neutrophil")]
     views = WhiteViews(examples, np.stack([drawn_surroundings(seed) for seed in range(60)]), _CPU)
     groups = [(example.label, example.source) for example in examples]

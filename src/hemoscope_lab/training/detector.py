@@ -52,7 +52,7 @@ def train(job: Job) -> None:
         licence=LICENCE,
         input={"red_px": WORKING_RED_PX, "color": "balanced"},
         labels=list(KINDS),
-        thresholds={"red": 0.38, "white": 0.25, "platelet": 0.3},
+        thresholds={"red": 0.42, "white": 0.25, "platelet": 0.3},
         trained=job.provenance("detector", (tile.source for tile in tiles), steps),
         not_for=["thick films", "bone marrow"],
     )

@@ -70,7 +70,6 @@ def fit(job: Job, name: str, net: nn.Module, loss_at: Callable[[float], Tensor],
         optimizer.load_state_dict(saved["optimizer"])
         spent, steps = saved["spent"], saved["steps"]
     torch.manual_seed(job.seed + steps)
-    torch.set_flush_denormal(True)
     started, saved_at, shown = time.monotonic() - spent, spent, 0
     while (progress := spent / job.seconds) < 1:
         share = min(1.0, (steps + 1) / 60, 0.02 + progress / 0.05) * (0.505 + 0.495 * math.cos(math.pi * progress))

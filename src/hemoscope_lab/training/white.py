@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from hemoscope.core.labels import WHITE_LABELS
 from hemoscope.film.white import CLASSES
-from hemoscope_lab.datasets.white_examples import WhiteExample, white_examples
+from hemoscope_lab.datasets.white_examples import RESHAPED, WhiteExample, white_examples
 from hemoscope_lab.nets.export import export_model
 from hemoscope_lab.nets.white import Teacher, WhiteNet
 from hemoscope_lab.training.loop import LICENCE, Job, any_of_loss, distilled_loss, fit
@@ -19,7 +19,7 @@ BACKBONE = "convnext_pico.d1_in1k"
 TEACHER = "vit_small_patch14_dinov2.lvd142m"
 TEACHING_DEVICES = ("cuda",)  # on a CPU the teacher would take four fifths of the time
 _CLASS_SHARES = {
-    "lymphocyte": 1.8,
+    "lymphocyte": 2.4,
     "monocyte": 1.7,
     "blast": 1.6,
     "segmented_neutrophil": 1.3,
@@ -93,6 +93,7 @@ def _weights(examples: Sequence[WhiteExample], device: torch.device) -> Tensor:
         lambda group, n: _DRAWN_SHARE * 20 if group[1] == "drawn" and group[0] in WHITE_LABELS else n**0.35,
         device,
     )
+    within[torch.tensor([group == ("lymphocyte", RESHAPED) for group in groups], device=device)] *= 2
     for label in {label for label, _ in groups}:
         rows = torch.tensor([group[0] == label for group in groups], device=device)
         within[rows] *= _CLASS_SHARES.get(label, 0.45) / within[rows].sum()
@@ -102,7 +103,7 @@ def _weights(examples: Sequence[WhiteExample], device: torch.device) -> Tensor:
 def _source_priors(examples: Sequence[WhiteExample], allowed: Tensor) -> Tensor:
     """Logits that tell the loss which classes each source lacks, so that the net gains little by knowing the stain."""
     priors = torch.zeros(allowed.shape, device=allowed.device)
-    for source in {example.source for example in examples} - {"composed", "drawn", "fields"}:
+    for source in {example.source for example in examples} - {"composed", "drawn", "fields", RESHAPED}:
         rows = torch.tensor([example.source == source for example in examples], device=allowed.device)
         absent = ~allowed[rows].any(0)
         absent[CLASSES.index("smudge") :] = False  # made under every stain

@@ -8,14 +8,14 @@ import torch
 from torch import Tensor
 
 from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX
-from hemoscope_lab.datasets.white_examples import SIDE_PX, WhiteExample
+from hemoscope_lab.datasets.white_examples import RESHAPED, SIDE_PX, WhiteExample
 from hemoscope_lab.nets.blocks import to_density, to_light
 from hemoscope_lab.training import augment
 from hemoscope_lab.training.augment import log_uniform, sometimes, uniform
 from hemoscope_lab.training.sampling import column
 
 SIZE_PX, RED_PX = 128, 40
-# The training sets' lymphocytes are nearly all small and their blasts large. Other labs have large lymphocytes and small
+# The training sets' lymphocytes are mostly small and their blasts large. Other labs have large lymphocytes and small
 # blasts, so size alone must not tell them apart.
 _SWELLING = {"lymphocyte": 0.38, "monocyte": 0.12, "blast": -0.15}
 
@@ -24,7 +24,8 @@ class WhiteViews:
     def __init__(self, examples: Sequence[WhiteExample], surroundings: np.ndarray, device: torch.device) -> None:
         names = ("planes", "red_density", "nucleus_density", "alone")
         self.planes, self.red, self.nucleus, self.alone = (column(examples, name, device) for name in names)
-        self.swelling = torch.tensor([_SWELLING.get(example.label, 0.0) for example in examples], device=device)
+        swelling = [0.0 if example.source == RESHAPED else _SWELLING.get(example.label, 0.0) for example in examples]
+        self.swelling = torch.tensor(swelling, device=device)
         self.surroundings = torch.from_numpy(surroundings).to(device)
         self.anchors = torch.tensor([augment.TYPICAL_RED, augment.TYPICAL_NUCLEUS], device=device)
 

@@ -1,0 +1,77 @@
+"""Large and reactive lymphocytes, reshaped from real cells.
+
+No training set has them, so a classifier takes them for blasts. What tells the two apart is a small, dense nucleus in
+ample cytoplasm. Blasts are reshaped this way too, so that their labs' look stops being evidence of a blast.
+"""
+
+import cv2
+import numpy as np
+
+from hemoscope.core.arrays import Floats, floats
+from hemoscope.film.light import density
+from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX
+from hemoscope_lab.datasets.cutouts import Cutout
+
+_ANGLES = np.linspace(-np.pi, np.pi, 72, endpoint=False)
+
+
+def reshaped(cutout: Cutout, rng: np.random.Generator, *, as_blast: bool) -> tuple[Floats, Floats]:
+    """The cell's density and mask as a large lymphocyte, or with a blast's proportions."""
+    side = len(cutout.cell)
+    rows, columns = np.nonzero(cutout.nucleus)
+    center = columns.mean(), rows.mean()
+    old_nucleus = _outline(cutout.nucleus, center)
+    old_cell = np.maximum(_outline(cutout.cell, center) - 6, old_nucleus + 2.5)  # its mask has a margin of glass
+
+    width = max(2 * old_nucleus.mean() / CELL_SET_RED_PX, 1.5) if as_blast else rng.uniform(1.05, 1.55)
+    nucleus = old_nucleus * _wavy(rng, (0, 0.11, 0.03))
+    nucleus *= width * CELL_SET_RED_PX / 2 / nucleus.mean()
+    lopsided = _wavy(rng, (0.55, 0.3, 0.16, 0.12, 0.08, 0.05))
+    rim = rng.uniform(0.08, 0.25) if as_blast else rng.uniform(0.22 + 0.2 * (width - 1), 0.62)
+    cell = nucleus + lopsided / lopsided.mean() * rim * nucleus.mean()
+
+    y, x = np.mgrid[:side, :side] - side / 2
+    x, y = x + (cell * np.cos(_ANGLES)).mean(), y + (cell * np.sin(_ANGLES)).mean()
+    radius, angle = np.hypot(x, y), np.arctan2(y, x)
+    old_nucleus, old_cell, nucleus, cell = (
+        np.interp(angle, _ANGLES, outline, period=2 * np.pi) for outline in (old_nucleus, old_cell, nucleus, cell)
+    )
+    outward = np.clip((radius - nucleus) / (cell - nucleus), 0, 1)
+    was = np.where(
+        radius < nucleus, radius / nucleus * old_nucleus, old_nucleus + 1.5 + outward * (old_cell - old_nucleus - 1.5)
+    )
+    maps = floats(center[0] + was * np.cos(angle)), floats(center[1] + was * np.sin(angle))
+    warped = floats(cv2.remap(density(cutout.image), *maps, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE))
+
+    in_nucleus, mask = (floats(np.clip((edge - radius) / 1.6 + 0.5, 0, 1)) for edge in (nucleus, cell))
+    cytoplasm = _cytoplasm(warped, (mask > 0.5) & (in_nucleus < 0.5), cell - radius, cutout.nucleus_density, rng)
+    chromatin = warped * (1 if as_blast else rng.uniform(1.0, 1.35))
+    blended = chromatin * in_nucleus[..., None] + cytoplasm * (mask - in_nucleus).clip(0)[..., None]
+    return floats(blended), mask
+
+
+def _cytoplasm(
+    warped: Floats, where: np.ndarray, depth: np.ndarray, nucleus: Floats, rng: np.random.Generator
+) -> Floats:
+    """Its own color or a clear to deep blue, darker where it presses against its neighbors."""
+    own = np.median(warped[where], axis=0)
+    blue = nucleus[1] * floats([rng.uniform(0.6, 1.25), 1, rng.uniform(0.2, 0.55)])
+    color = own + (blue * np.exp(rng.uniform(np.log(0.1), np.log(0.6))) - own) * rng.uniform(0.3, 1)
+    texture = cv2.GaussianBlur(warped - own, (0, 0), 1.2).clip(-0.2, 0.2) * rng.uniform(0.1, 0.6)
+    patches = cv2.resize(floats(rng.standard_normal((7, 7))), warped.shape[:2], interpolation=cv2.INTER_CUBIC)
+    edge = np.exp(-depth.clip(0) / rng.uniform(1.5, 6)) * (rng.uniform(0, 1.2) + 0.6 * patches).clip(0)
+    return floats(color * (1 + edge + 0.1 * patches)[..., None] + texture)
+
+
+def _outline(mask: np.ndarray, center: tuple[float, float]) -> np.ndarray:
+    """How far the mask reaches from the center at each of _ANGLES."""
+    rays = cv2.warpPolar(mask, (80, len(_ANGLES)), center, 80, cv2.WARP_FILL_OUTLIERS)
+    reach = np.roll(((rays > 0) * np.arange(80)).max(axis=1), len(_ANGLES) // 2).astype(float)
+    return np.asarray(np.maximum(sum(np.roll(reach, step) for step in range(-2, 3)) / 5, 4))
+
+
+def _wavy(rng: np.random.Generator, amplitudes: tuple[float, ...]) -> np.ndarray:
+    waves = [
+        rng.normal(0, size) * np.cos(turns * _ANGLES + rng.uniform(0, 7)) for turns, size in enumerate(amplitudes, 1)
+    ]
+    return np.asarray(np.exp(np.sum(waves, axis=0)))
