@@ -90,7 +90,8 @@ def analyze_film(
     used is listed with its reason. Raises InputError if the call is wrong or no image can be read.
     """
     judge = _judge(k, Patient(age_years, sex), limits, _blood_count(cbc, sample, models, limits))
-    sources, analyzer = find_sources(images), _analyzer(models, um_per_px, site, threads)
+    sources = find_sources(images)
+    analyzer = _analyzer(sources, models, um_per_px, site, threads)
     film = read_film(sources, analyzer, progress, whole_slide=whole_slide, workers=threads)
     return Analysis.of(judge(audited(film, sources, analyzer)), sources, analyzer)
 
@@ -108,7 +109,8 @@ def classify_cells(
 ) -> Analysis:
     """Label images that each show one white cell in the middle, and judge them together as one patient's."""
     judge = _judge(k, Patient(age_years), limits, None)
-    sources, analyzer = find_sources(images), _analyzer(models, um_per_px, site)
+    sources = find_sources(images)
+    analyzer = _analyzer(sources, models, um_per_px, site)
     film = read_single_cells(sources, analyzer, progress)
     return Analysis.of(judge(audited(film, sources, analyzer)), sources, analyzer)
 
@@ -133,8 +135,13 @@ def _judge(
 
 
 def _analyzer(
-    models: PathLike | None, um_per_px: float | None, site: str | None, threads: int | None = None
+    sources: list[Source],
+    models: PathLike | None,
+    um_per_px: float | None,
+    site: str | None,
+    threads: int | None = None,
 ) -> Analyzer:
+    threads = 1 if len(sources) > 1 else threads  # the images then share the cores, which is quicker
     return Analyzer(models=None if models is None else Path(models), um_per_px=um_per_px, site=site, threads=threads)
 
 

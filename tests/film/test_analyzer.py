@@ -38,7 +38,7 @@ def test_finds_the_scale_and_the_cells(analyzer, red_px):
     assert field.red_px == pytest.approx(red_px, rel=0.1)
     assert field.scale_assumed
     assert (distances(whole_reds(drawn.cells), cells).min(axis=1) < 0.25 * red_px).mean() > 0.97
-    assert (distances(cells.where(cells.is_kind("red")), drawn.cells).min(axis=1) < 0.4 * red_px).mean() > 0.95
+    assert (distances(whole_reds(cells), drawn.cells).min(axis=1) < 0.4 * red_px).mean() > 0.95
     assert cells.is_kind("white").sum() == 1
 
 

@@ -73,6 +73,10 @@ def test_the_blast_lines_are_named(count, words):
     assert words in assess(made_film(cells_of("white", {"blast": count}))).findings[0].text
 
 
+def test_a_fifth_blasts_is_urgent_however_poor_the_classifier():
+    assert assess(made_film(cells_of("white", {"blast": 20}), rates={"blast": 0.2})).level == "urgent"
+
+
 def test_prominent_promyelocytes_lead_but_a_left_shift_is_not_urgent():
     first = assess(made_film(cells_of("white", {"blast": 40, "promyelocyte": 30}))).findings[0]
     assert (first.code, first.level) == ("promyelocyte", "urgent")

@@ -57,10 +57,10 @@ def test_the_audit_catches_a_model_trained_with_a_planted_background_cue(cue, tm
     net.body = nn.Sequential(nn.Conv2d(3, 16, 4, 4), nn.ReLU(), nn.Conv2d(16, 160, 2, 2))  # learns in a second
     images, labels = crops(48, 0, cue)
     optimizer = torch.optim.Adam(net.parameters(), 3e-3)
-    for _ in range(200):
+    for _ in range(300):
         logits, _, features, _ = net(torch.from_numpy(as_batch(images)))
         optimizer.zero_grad()
-        (nn.functional.cross_entropy(logits, labels) + 0.05 * features.mean()).backward()
+        (nn.functional.cross_entropy(logits, labels) + 0.3 * features.mean()).backward()
         optimizer.step()
     model, (images, labels) = exported(net, tmp_path, LABELS), crops(20, 1, cue)
     reading = read_white(model, images)

@@ -75,8 +75,9 @@ def uncut(boxes: Floats, view: View) -> Mask:
     margin = 0.04 * view.red_px
     clear = np.all((boxes[:, :2] - margin > view.box[:2]) & (boxes[:, 2:] + margin < view.box[2:]), axis=1)
     if view.lit is not None:
+        widened = boxes + np.array([-3, -3, 3, 3], np.float32) * margin
         for corner in ((0, 1), (2, 1), (0, 3), (2, 3)):
-            clear &= view.is_lit(boxes[:, corner])
+            clear &= view.is_lit(widened[:, corner])
     return np.asarray(clear)
 
 

@@ -17,7 +17,8 @@ def lit_outline(thumbnail: Rgb) -> Floats | None:
     red, green, blue = cv2.split(thumbnail)
     brightness = cv2.max(cv2.max(red, green), blue)  # even a dark nucleus passes one channel
     side = max(3, min(brightness.shape) // 16) | 1
-    glass = cv2.morphologyEx(brightness, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))
+    framed = np.pad(brightness, side)  # or a thin strip of surround at the photo's edge would be closed over too
+    glass = cv2.morphologyEx(framed, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))[side:-side, side:-side]
     lit = (glass > _SURROUND_BELOW * np.percentile(glass[::2, ::2], 92)).astype(np.uint8)
     if lit.mean() > 0.99:
         return None

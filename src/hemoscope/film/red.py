@@ -12,6 +12,7 @@ from hemoscope.film.view import WORKING_RED_PX, Crops, View
 from hemoscope.models.slots import Model, as_batch, sigmoid, softmax
 
 _OVERLAP_BELOW = 0.78  # of the distance at which two cells touch
+_LARGEST_FRAGMENT = 0.97  # of a red cell's width
 _MONOLAYER_FREE_SHARE = 0.3  # with fewer free cells than this, the field is too thick to grade shapes
 
 
@@ -46,8 +47,10 @@ def read_red(screen: Model, expert: Model, view: View, cells: Cells, red_px: flo
 
 
 def graded(screen: Model, expert: Model, cells: Cells, reading: RedReading) -> Cells:
-    confidence = reading.probabilities.max(axis=1)
-    labels = np.array([LABELS.index(label) for label in screen.card.labels])[reading.probabilities.argmax(axis=1)]
+    too_large = np.outer(cells.size > _LARGEST_FRAGMENT, np.equal(screen.card.labels, "schistocyte"))
+    chances = np.where(too_large, 0, reading.probabilities)
+    confidence = chances.max(axis=1)
+    labels = np.array([LABELS.index(label) for label in screen.card.labels])[chances.argmax(axis=1)]
     thresholds = expert.card.thresholds
     infected = reading.parasite > thresholds["parasite"]
     return cells.updated(

@@ -18,7 +18,13 @@ CLASSES = (*WHITE_LABELS, *NOT_WHITE)
 _NEUTROPHILS = [CLASSES.index("segmented_neutrophil"), CLASSES.index("band_neutrophil")]
 _LEUKEMIC = [CLASSES.index(label) for label in LEUKEMIC]
 _SMUDGE = CLASSES.index("smudge")
-_DEFAULT_THRESHOLDS = {"unidentified": 0.35, "doubtful": 0.75, "second_look": 0.7, "evidence_inside": 0.3}
+_DEFAULT_THRESHOLDS = {
+    "unidentified": 0.35,
+    "doubtful": 0.75,
+    "sure_blast": 0.6,
+    "second_look": 0.7,
+    "evidence_inside": 0.3,
+}
 _AUDIT_GRID = 32
 
 
@@ -60,6 +66,8 @@ def named(model: Model, cells: Cells, reading: WhiteReading, crop_side: float, r
         maps = reading.maps[rows, [map_index(model, CLASSES[index]) for index in best]]
         inside = evidence_inside(maps, (box_sides(cells.box) + 0.6 * red_px) / crop_side)
     shortcut = (inside < _threshold(model, "evidence_inside")) & ~unnamed
+    # The card's offsets already lean against a blast, so less is asked of one before it sends the film to review.
+    sure_from = np.where(np.isin(best, _LEUKEMIC), _threshold(model, "sure_blast"), _threshold(model, "doubtful"))
     return cells.updated(
         slice(None),
         kind="white",
@@ -68,7 +76,7 @@ def named(model: Model, cells: Cells, reading: WhiteReading, crop_side: float, r
         probabilities=chances / np.maximum(chances.sum(axis=1, keepdims=True), 1e-12),
         evidence_inside=inside,
         shortcut=shortcut,
-        doubtful=shortcut | (support[rows, best] < _threshold(model, "doubtful")),
+        doubtful=shortcut | (support[rows, best] < sure_from),
     )
 
 

@@ -55,6 +55,8 @@ class WhiteFindings:
         if excess.beyond(limits.urgent_chance, limits.fewest_cells):
             level = "urgent"
             text += " Confirmed on review." if excess.confirmed else " That is more than classifier errors explain."
+        elif share.percent >= limits.urgent_blast_pct and share.total >= limits.white_cells_for_ranges:
+            level = "urgent"
         elif level == "none":
             text += " None is confident, and classifier errors explain this many."
         if level != "none" and share.total >= limits.white_cells_for_ranges:

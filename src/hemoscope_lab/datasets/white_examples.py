@@ -72,16 +72,19 @@ def white_examples(data: Path, models: Path | None, size: float, seed: int) -> t
     count = max(16, round(2000 * size))
     seeds = range(seed * 100_000, seed * 100_000 + count)
     made = made_in_parallel(lambda seed: _smudge(nucleated, np.random.default_rng(seed)), seeds)
-    round_ones = [each for each in nucleated if each.label in ("lymphocyte", "blast") and _has_one_round_nucleus(each)]
-    made += made_in_parallel(
-        lambda seed: _reshaped(round_ones, np.random.default_rng(seed)), seeds if round_ones else ()
-    )
+    made += reshaped_white(real, seeds)
     made += drawn_white(range(seeds.start, seeds.start + 3 * count))
     fields = [survey for survey in surveys(data, models, size, only_marked=True) if not survey.complete]
     around = [crop for crops in made_in_parallel(_surroundings, fields) for crop in crops]
     made += [_real(cut_out(crop), "red_cell", "fields") for crop in around[::3]]
     around += made_in_parallel(drawn_surroundings, seeds[: count // 2])
     return real + made, np.stack(around)
+
+
+def reshaped_white(real: list[WhiteExample], seeds: range) -> list[WhiteExample]:
+    """Large lymphocytes, and some blasts, made from the cells that have one round nucleus."""
+    donors = [each for each in real if each.label in ("lymphocyte", "blast") and _has_one_round_nucleus(each)]
+    return made_in_parallel(lambda seed: _reshaped(donors, np.random.default_rng(seed)), seeds if donors else ())
 
 
 def drawn_white(seeds: range) -> list[WhiteExample]:
@@ -162,7 +165,7 @@ def _cutout_of(example: WhiteExample) -> Cutout:
 def _has_one_round_nucleus(example: WhiteExample) -> bool:
     nucleus = _cutout_of(example).nucleus
     _, _, wide, high = cv2.boundingRect(nucleus)
-    return bool(nucleus.sum() > 0.66 * wide * high and max(wide, high) < 2.3 * CELL_SET_RED_PX)
+    return bool(nucleus.sum() > max(200, 0.66 * wide * high) and max(wide, high) < 2.3 * CELL_SET_RED_PX)
 
 
 def _drawn(seed: int) -> WhiteExample:

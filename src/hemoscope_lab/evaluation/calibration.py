@@ -15,8 +15,8 @@ from hemoscope_lab.evaluation.trial import Trial, as_types, flagged
 
 # Training shows every class about equally often; a film does not. These logits lean toward the common ones.
 WHITE_PRIOR = {
-    "blast": -0.5,
-    "promyelocyte": -0.7,
+    "blast": -2.3,
+    "promyelocyte": -1.2,
     "myelocyte": -0.7,
     "metamyelocyte": -0.7,
     "erythroblast": -0.5,
@@ -59,7 +59,8 @@ def _calibrate_white(trial: Trial, models: Path) -> None:
         chances = np.maximum(cells.probabilities[known], 1e-9) ** (1 / temperature)
         return float(-(weights * np.log((chances * allowed[known]).sum(axis=1) / chances.sum(axis=1))).sum())
 
-    temperature = float(minimize_scalar(loss, bounds=(0.5, 3), method="bounded").x)
+    # Never below 1: most of these cells are from training labs, and sharpening would overstate it on the others.
+    temperature = float(minimize_scalar(loss, bounds=(1, 3), method="bounded").x)
     right = as_types(truth) == as_types(cells.label_names())
     least_inside = float(np.nanquantile(cells.evidence_inside[right], AUDITS_FAILED))
     calibration = WHITE_PRIOR | {"temperature": round(temperature, 3)}
@@ -85,12 +86,18 @@ def _record_false_rates(trial: Trial, models: Path) -> None:
         rates = {"infected": 2 * rate(reds.infected), "infected_confident": 2 * rate(reds.infected & ~reds.doubtful)}
         _update(models, "red_expert", false_rates=rates)
     if unseen:
-        cells = Cells.joined([trial.fields(name)[1].film.cells for name in unseen])
-        reds = cells.where(cells.is_kind("red") & cells.whole & ~cells.infected)
-        _update(models, "red", false_rates={label: rate(reds.has_label(label)) for label in RED_LABELS[1:]})
-        clumps = cells.has_label("platelet_clump")[cells.is_kind("platelet")]
-        _update(models, "detector", false_rates={"platelet_clump": rate(clumps)})
-        _update(models, "red_anomaly", false_rates={"red_anomaly": rate(flagged(reds))})
+        labs = [trial.fields(name)[1].film.cells for name in unseen]
+        graded = [cells.where(cells.is_kind("red") & cells.whole & ~cells.infected) for cells in labs]
+
+        def typical(wrong: list[np.ndarray]) -> float:
+            """The geometric mean of the labs' rates, which differ tenfold: one lab's cells really are crenated."""
+            return round(float(np.exp(np.mean([np.log(rate(each)) for each in wrong]))), 5)
+
+        shapes = {label: typical([reds.has_label(label) for reds in graded]) for label in RED_LABELS[1:]}
+        _update(models, "red", false_rates=shapes)
+        _update(models, "red_anomaly", false_rates={"red_anomaly": typical([flagged(reds) for reds in graded])})
+        clumps = typical([cells.has_label("platelet_clump")[cells.is_kind("platelet")] for cells in labs])
+        _update(models, "detector", false_rates={"platelet_clump": clumps})
 
 
 def _update(models: Path, slot: str, **settings: dict[str, float]) -> None:

@@ -10,7 +10,7 @@ from hemoscope.core.labels import NORMAL_WHITE
 from hemoscope.models.slots import Model, load_models
 from hemoscope_lab.datasets.red_examples import drawn_red, real_red
 from hemoscope_lab.datasets.surveys import CROWDED_SETS
-from hemoscope_lab.datasets.white_examples import drawn_surroundings, drawn_white, real_white
+from hemoscope_lab.datasets.white_examples import drawn_surroundings, drawn_white, real_white, reshaped_white
 from hemoscope_lab.nets.anomaly import FeatureAutoencoder, sliced_wasserstein, whitening
 from hemoscope_lab.nets.export import export_model
 from hemoscope_lab.training.loop import LICENCE, Job
@@ -65,8 +65,9 @@ def fit_scorer(normal: Tensor, held_out: Tensor, shrinkage: float) -> FeatureAut
 
 def _white_features(job: Job, model: Model, split: str) -> Tensor:
     examples = real_white(job.data, split, max(job.size, 0.05) / (2 if split == "train" else 1))
-    examples += drawn_white(range(job.seed, job.seed + max(60, round(600 * job.size))))
-    examples = [example for example in examples if example.label in (*NORMAL_WHITE, "neutrophil")]
+    seeds = range(job.seed, job.seed + max(60, round(600 * job.size)))
+    examples = [example for example in examples + drawn_white(seeds) if example.label in (*NORMAL_WHITE, "neutrophil")]
+    examples += reshaped_white(examples, seeds)
     views = WhiteViews(examples, np.stack([drawn_surroundings(seed) for seed in range(60)]), _CPU)
     groups = [(example.label, example.source) for example in examples]
     weights = group_weights(groups, lambda group, _: 0.2 if group[1] in (*CROWDED_SETS, "drawn") else 1.0, _CPU)
