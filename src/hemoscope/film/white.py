@@ -21,7 +21,7 @@ _SMUDGE = CLASSES.index("smudge")
 _DEFAULT_THRESHOLDS = {
     "unidentified": 0.35,
     "doubtful": 0.75,
-    "sure_blast": 0.6,
+    "sure_blast": 0.75,
     "second_look": 0.7,
     "evidence_inside": 0.3,
 }
@@ -66,17 +66,18 @@ def named(model: Model, cells: Cells, reading: WhiteReading, crop_side: float, r
         maps = reading.maps[rows, [map_index(model, CLASSES[index]) for index in best]]
         inside = evidence_inside(maps, (box_sides(cells.box) + 0.6 * red_px) / crop_side)
     shortcut = (inside < _threshold(model, "evidence_inside")) & ~unnamed
-    # The card's offsets already lean against a blast, so less is asked of one before it sends the film to review.
-    sure_from = np.where(np.isin(best, _LEUKEMIC), _threshold(model, "sure_blast"), _threshold(model, "doubtful"))
+    probabilities = chances / np.maximum(chances.sum(axis=1, keepdims=True), 1e-12)
+    sure_blast = probabilities[:, _LEUKEMIC].sum(axis=1) >= _threshold(model, "sure_blast")
+    sure = np.where(np.isin(best, _LEUKEMIC), sure_blast, support[rows, best] >= _threshold(model, "doubtful"))
     return cells.updated(
         slice(None),
         kind="white",
         label=np.where(unnamed, LABELS.index(UNIDENTIFIED), best + LABELS.index(WHITE_LABELS[0])),
         confidence=chances[rows, best] * np.where(shortcut, 0.5, 1),
-        probabilities=chances / np.maximum(chances.sum(axis=1, keepdims=True), 1e-12),
+        probabilities=probabilities,
         evidence_inside=inside,
         shortcut=shortcut,
-        doubtful=shortcut | (support[rows, best] < sure_from),
+        doubtful=shortcut | unnamed | ~sure,
     )
 
 

@@ -36,6 +36,7 @@ class Limits:
     error_spread: float = 1.0  # how much a false rate varies from slide to slide, as a share of its mean
     fewest_cells: float = 3  # behind a finding that rests on a count
 
+    review_blast_pct: float = 4  # however doubtful each one is
     urgent_blast_pct: float = 12  # whatever the classifier's false rate, so that 20% blasts are never only for review
     promyelocyte_share_pct: float = 30  # of blasts and immature granulocytes together
     smudges_per_100: float = 10

@@ -57,6 +57,8 @@ class WhiteFindings:
             text += " Confirmed on review." if excess.confirmed else " That is more than classifier errors explain."
         elif share.percent >= limits.urgent_blast_pct and share.total >= limits.white_cells_for_ranges:
             level = "urgent"
+        elif share.percent >= limits.review_blast_pct:
+            level = "review"
         elif level == "none":
             text += " None is confident, and classifier errors explain this many."
         if level != "none" and share.total >= limits.white_cells_for_ranges:

@@ -125,9 +125,9 @@ def _white_head(model: Model, outputs: Mapping[str, Floats], labels: np.ndarray)
     if rows.sum() < 2 or "features" not in outputs:
         return {}
     logits, allowed = _floored(model.logits(outputs))[rows], allowed[rows]
-    wanted = np.where(allowed, logits - np.where(allowed, logits, -np.inf).max(axis=1, keepdims=True), -5.0)
+    wanted = np.where(allowed, logits - np.where(allowed, logits, -np.inf).max(axis=1, keepdims=True), -7.0)
     corrections = np.where(allowed, wanted - logits, np.minimum(wanted - logits, 0))
-    head = Head.fitted(_embedding(outputs)[rows], corrections, ridge=0.15, reach=1.2)
+    head = Head.fitted(_embedding(outputs)[rows], corrections, ridge=0.1, reach=1.5)
     return {f"white.{part}": values for part, values in asdict(head).items()}
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 
 from hemoscope.core.cells import Cells
-from hemoscope.core.labels import NORMAL_WHITE, RED_LABELS, WHITE_LABELS
+from hemoscope.core.labels import LEUKEMIC, NORMAL_WHITE, RED_LABELS, WHITE_LABELS
 from hemoscope.models.card import Card, find_cards
 from hemoscope_lab.datasets.catalog import TEST_ONLY, training_sets
 from hemoscope_lab.evaluation.trial import Trial, as_types, flagged
@@ -63,8 +63,12 @@ def _calibrate_white(trial: Trial, models: Path) -> None:
     temperature = float(minimize_scalar(loss, bounds=(1, 3), method="bounded").x)
     right = as_types(truth) == as_types(cells.label_names())
     least_inside = float(np.nanquantile(cells.evidence_inside[right], AUDITS_FAILED))
+    thresholds = {"evidence_inside": round(least_inside, 3)}
+    if (caught := (truth == "blast") & cells.has_label("blast")).any():
+        leukemic = cells.probabilities[caught][:, np.isin(WHITE_LABELS, LEUKEMIC)].sum(axis=1)
+        thresholds["sure_blast"] = round(float(np.median(leukemic)), 3)
     calibration = WHITE_PRIOR | {"temperature": round(temperature, 3)}
-    _update(models, "white", calibration=calibration, thresholds={"evidence_inside": round(least_inside, 3)})
+    _update(models, "white", calibration=calibration, thresholds=thresholds)
 
 
 def _record_false_rates(trial: Trial, models: Path) -> None:

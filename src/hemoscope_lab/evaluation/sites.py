@@ -41,17 +41,17 @@ def measure(trial: Trial) -> Iterator[Row]:
 
 
 def _white_lab(trial: Trial, source: str) -> Iterator[Row]:
-    """bcisc learns from its `val` part. The others have none, so the cells learned from are left out of the score."""
+    """bcisc learns from its `val` part. The others have none, so the labelled cells are left out of the score."""
     apart = source == "bcisc"
     labels, examples = _cell_examples(replace(trial, split="val") if apart else trial, source)
 
-    def scored(rows: np.ndarray, given: np.ndarray) -> tuple[np.ndarray, Cells]:
-        truth, cells, _ = _with(trial, _labelled(examples, rows, given)).white_cells(source)
+    def scored(rows: np.ndarray) -> tuple[np.ndarray, Cells]:
+        truth, cells, _ = _with(trial, _labelled(examples, rows, labels)).white_cells(source)
         rest = np.arange(len(truth)) if apart else np.setdiff1d(np.arange(len(truth)), rows)
         return truth[rest], cells.where(rest)
 
     some = np.random.default_rng(0).permutation(len(labels))[:100]
-    truth, cells = scored(some, np.full(len(labels), UNLABELLED))
+    truth, cells, _ = _with(trial, _labelled(examples, some, np.full(len(labels), UNLABELLED))).white_cells(source)
     yield Row(SECTION, source, UNLABELLED_ACCURACY, type_accuracy(truth, cells))
     yield Row(
         SECTION,
@@ -61,7 +61,7 @@ def _white_lab(trial: Trial, source: str) -> Iterator[Row]:
         "at most 3%",
     )
     draws = range(1 if apart else _DRAWS)  # bcisc has ten cells of a type at most, so every draw is the same
-    figures = [type_accuracy(*scored(_ten_a_type(labels, seed), labels)) for seed in draws]
+    figures = [type_accuracy(*scored(_ten_a_type(labels, seed))) for seed in draws]
     yield Row(SECTION, source, LABELLED_ACCURACY, _mean(figures), _TARGETS[source])
 
 
