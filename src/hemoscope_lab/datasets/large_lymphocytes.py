@@ -7,8 +7,8 @@ ample cytoplasm. Blasts are reshaped this way too, so that their labs' look stop
 import cv2
 import numpy as np
 
-from hemoscope.core.arrays import Floats, floats
-from hemoscope.film.light import density
+from hemoscope.core.arrays import Floats, Rgb, floats
+from hemoscope.film.light import density, from_density
 from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX
 from hemoscope_lab.datasets.cutouts import Cutout
 
@@ -48,6 +48,39 @@ def reshaped(cutout: Cutout, rng: np.random.Generator, *, as_blast: bool) -> tup
     chromatin = warped * (1 if as_blast else rng.uniform(1.0, 1.35))
     blended = chromatin * in_nucleus[..., None] + cytoplasm * (mask - in_nucleus).clip(0)[..., None]
     return floats(blended), mask
+
+
+def condensed(cutout: Cutout, rng: np.random.Generator) -> Rgb:
+    """The image with the nucleus drawn in and darkened. The cell's own cytoplasm, edge and surroundings stay."""
+    side = len(cutout.cell)
+    rows, columns = np.nonzero(cutout.nucleus)
+    center = columns.mean(), rows.mean()
+    old_nucleus = _outline(cutout.nucleus, center)
+    cell = np.maximum(_outline(cutout.cell, center) - 5, old_nucleus + 3)
+    shrink = min(rng.uniform(0.55, 0.76) * CELL_SET_RED_PX, rng.uniform(0.64, 0.76) * cell.mean()) / old_nucleus.mean()
+    nucleus = np.minimum(old_nucleus * shrink * _wavy(rng, (0.14, 0.08)), old_nucleus)
+
+    y, x = np.mgrid[:side, :side] - np.array(center[::-1])[:, None, None]
+    radius, angle = np.hypot(x, y), np.arctan2(y, x)
+    old_nucleus, nucleus, cell = (
+        np.interp(angle, _ANGLES, outline, period=2 * np.pi) for outline in (old_nucleus, nucleus, cell)
+    )
+    outward = ((radius - nucleus) / (cell - nucleus)).clip(0, 1) ** 0.45  # keeps the nucleus's edge crisp
+    was = np.select(
+        [radius < nucleus, radius < cell],
+        [radius / nucleus * old_nucleus, old_nucleus + outward * (cell - old_nucleus)],
+        radius,
+    )
+    maps = floats(center[0] + was * np.cos(angle)), floats(center[1] + was * np.sin(angle))
+    warped = floats(cv2.remap(density(cutout.image), *maps, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE))
+    in_nucleus = np.clip((nucleus - radius) / 1.6 + 0.5, 0, 1)[..., None]
+    in_cytoplasm = np.clip((cell + 1 - radius) / 4, 0, 1)[..., None] * (1 - in_nucleus)
+    smoothed = cv2.GaussianBlur(warped * floats(in_cytoplasm), (0, 0), 2.5)
+    smoothed = smoothed / (
+        cv2.GaussianBlur(floats(in_cytoplasm), (0, 0), 2.5)[..., None] + 1e-3
+    )  # hides the stretching
+    paler = warped + (smoothed * rng.uniform(0.45, 1) - warped) * in_cytoplasm
+    return from_density(floats(paler * (1 + rng.uniform(0, 0.35) * in_nucleus)))
 
 
 def _cytoplasm(

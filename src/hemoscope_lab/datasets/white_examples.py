@@ -24,11 +24,11 @@ from hemoscope.images.photo import open_photo
 from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX, MarkedField, cell_images, marked_fields, training_sets
 from hemoscope_lab.datasets.composed import view_of_drawn
 from hemoscope_lab.datasets.cutouts import Cutout, cut_out, disc, is_clean, read_balanced
-from hemoscope_lab.datasets.large_lymphocytes import reshaped
+from hemoscope_lab.datasets.large_lymphocytes import condensed, reshaped
 from hemoscope_lab.datasets.not_blood import not_blood
 from hemoscope_lab.datasets.parallel import made_in_parallel, thinned
 from hemoscope_lab.datasets.smudges import smudged
-from hemoscope_lab.datasets.surveys import CUT_OUT_SETS, Survey, nearest_cells, surveys
+from hemoscope_lab.datasets.surveys import CROWDED_SETS, CUT_OUT_SETS, Survey, nearest_cells, surveys
 
 SIDE_PX = 176
 RESHAPED = "reshaped"  # the source of large lymphocytes
@@ -84,6 +84,7 @@ def white_examples(data: Path, models: Path | None, size: float, seed: int) -> t
 def reshaped_white(real: list[WhiteExample], seeds: range) -> list[WhiteExample]:
     """Large lymphocytes, and some blasts, made from the cells that have one round nucleus."""
     donors = [each for each in real if each.label in ("lymphocyte", "blast") and _has_one_round_nucleus(each)]
+    donors += [each for each in donors if each.label == "blast" and each.source not in CROWDED_SETS] * 2
     return made_in_parallel(lambda seed: _reshaped(donors, np.random.default_rng(seed)), seeds if donors else ())
 
 
@@ -151,6 +152,10 @@ def _smudge(real: list[WhiteExample], rng: np.random.Generator) -> WhiteExample:
 
 def _reshaped(real: list[WhiteExample], rng: np.random.Generator) -> WhiteExample:
     whole = real[rng.integers(len(real))]
+    if whole.source not in CROWDED_SETS and whole.label == "blast" and rng.random() < 0.6:
+        image = condensed(_cutout_of(whole), rng)
+        planes = np.dstack([image, whole.planes[..., 3], cut_out(image).nucleus * np.uint8(255)])
+        return replace(whole, planes=planes, label="lymphocyte", source=RESHAPED)
     as_blast = whole.label == "blast" and rng.random() < 0.4  # so that being reshaped tells nothing
     sprite = Sprite(*reshaped(_cutout_of(whole), rng, as_blast=as_blast))
     return _alone(sprite, "blast" if as_blast else "lymphocyte", RESHAPED, whole.red_density, whole.nucleus_density)

@@ -44,7 +44,6 @@ def open_source_run(folder: Path, device: str | None = None) -> Run[Settings]:
 def white_cells(photos: Path, *, single_cells: bool, um_per_px: float | None) -> tuple[list[Example], list[str]]:
     """The whole white cells that the shipped models find, and a line for each image that they cannot use."""
     from hemoscope.film.analyzer import Analyzer
-
     from hemoscope.film.stream import read_film, read_single_cells
 
     sources = find_sources(photos)
