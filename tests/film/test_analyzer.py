@@ -75,7 +75,9 @@ def test_nothing_is_counted_outside_the_eyepiece(analyzer):
     field, cells = analyzed(analyzer, drawn.image)
     assert field.usable
     assert np.linalg.norm(cells.centers() - (450, 600), axis=1).max() < 0.97 * 450
-    assert cells.is_kind("red").sum() == pytest.approx(drawn.cells.is_kind("red").sum(), rel=0.12)
+    assert (
+        0.8 < cells.is_kind("red").sum() / drawn.cells.is_kind("red").sum() <= 1
+    )  # those that the rim cuts are left out
 
 
 def test_a_dim_yellow_lamp_changes_no_count(analyzer):

@@ -15,7 +15,7 @@ from hemoscope_lab.evaluation.trial import Trial, as_types, flagged
 
 # Training shows every class about equally often; a film does not. These logits lean toward the common ones.
 WHITE_PRIOR = {
-    "blast": -2.3,
+    "blast": -2.0,
     "promyelocyte": -1.2,
     "myelocyte": -0.7,
     "metamyelocyte": -0.7,
