@@ -39,7 +39,9 @@ def field_tiles(data: Path, models: Path | None, size: float, seed: int) -> list
     seeds = range(seed * 100_000, seed * 100_000 + max(8, round(3000 * size)))
     tiles = made_in_parallel(lambda seed: _tile(*composed_field(seed, real, TILE_PX), "composed"), seeds)
     tiles += made_in_parallel(_tile_without_cells, seeds[::4])
-    return tiles + [tile for some in made_in_parallel(_real_tiles, surveys(data, models, size)) for tile in some]
+    return tiles + [
+        tile for some in made_in_parallel(_real_tiles, surveys(data, models, size, for_detector=True)) for tile in some
+    ]
 
 
 def _tile(image: np.ndarray, cells: Cells, source: str, x: int = 0, y: int = 0) -> Tile:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from hemoscope.core.arrays import Floats
 from hemoscope.core.cells import Cells
@@ -25,6 +26,7 @@ from hemoscope_lab.datasets.parallel import made_in_parallel, thinned
 KIND_OF_MARK = {"rbc": "red", "wbc": "white", "platelet": "platelet"}  # a set with these marks has every cell boxed
 SURE = 0.4  # the detector's score from which its box counts as a label
 _CELL_IMAGES_A_SET = 900
+_BCCD_SIZES = ((640, 480), (416, 416))
 CUT_OUT_SETS = ("nih-malaria",)  # cells on black, at another scale
 CROWDED_SETS = ("mll-marrow",)  # marrow, with many unlabelled nucleated cells
 
@@ -42,10 +44,16 @@ class Survey:
 
 
 def surveys(
-    data: Path, models: Path | None, size: float, split: str = "train", only_marked: bool = False
+    data: Path,
+    models: Path | None,
+    size: float,
+    split: str = "train",
+    only_marked: bool = False,
+    for_detector: bool = False,
 ) -> list[Survey]:
     """Every training field and a sample of the single-cell images. The detector is the one in `models`, or shipped."""
     fields = [field for name in training_sets(data, "fields") for field in marked_fields(data, name, split)]
+    fields = [field for field in fields if for_detector or not _shows_bccd(field)]
     for name in training_sets(data, "cells"):
         if not only_marked and name not in CUT_OUT_SETS + CROWDED_SETS:
             images = cell_images(data, name, split)
@@ -55,6 +63,14 @@ def surveys(
     detector = found and Model(replace(found[0], thresholds=dict.fromkeys(found[0].thresholds, 0.18)), found[1], 1)
     made = made_in_parallel(lambda field: _survey(field, detector), thinned(fields, size))
     return [survey for survey in made if survey]
+
+
+def _shows_bccd(field: MarkedField) -> bool:
+    """txl-pbc holds the fields of the test-only bccd, which may train the detector and nothing else."""
+    if field.source != "txl-pbc":
+        return False
+    with Image.open(field.path) as image:
+        return image.size in _BCCD_SIZES
 
 
 def _survey(field: MarkedField, detector: Model | None) -> Survey | None:
