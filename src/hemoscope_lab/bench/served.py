@@ -68,7 +68,7 @@ def soak(load: Workload) -> Iterator[Row]:
     work = f"{run['accepted']:,} accepted from {sizes.soak_clients} clients in {sizes.soak_seconds:g} s"
     yield Row(f"Accepted cases lost, with {run['kills']} kills", HTTP, run["lost"], "", ("at most", 0), work=work)
     yield Row("Cases stored twice", HTTP, run["doubled"], "", ("at most", 0))
-    yield Row("Different results for the same photos", HTTP, run["different_results"], "", ("at most", 1))
+    yield Row("Distinct results among cases of the same photos", HTTP, run["different_results"], "", ("at most", 1))
     yield Row("The slowest restart", HTTP, run["slowest_restart_s"])
 
 
