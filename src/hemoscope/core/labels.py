@@ -6,7 +6,8 @@ Kind = Literal["red", "white", "platelet"]
 KINDS: tuple[Kind, ...] = ("red", "white", "platelet")
 
 UNIDENTIFIED = "unidentified"
-NORMAL_WHITE = ("segmented_neutrophil", "band_neutrophil", "lymphocyte", "monocyte", "eosinophil", "basophil")
+NEUTROPHILS = ("segmented_neutrophil", "band_neutrophil")
+NORMAL_WHITE = (*NEUTROPHILS, "lymphocyte", "monocyte", "eosinophil", "basophil")
 IMMATURE_GRANULOCYTES = ("metamyelocyte", "myelocyte", "promyelocyte")
 LEUKEMIC = ("blast", "promyelocyte")  # the labels that nothing may hide
 WHITE_LABELS = (*NORMAL_WHITE, *IMMATURE_GRANULOCYTES, "blast", "erythroblast", "smudge")

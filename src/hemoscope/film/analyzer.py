@@ -16,7 +16,7 @@ from hemoscope.film.detection import detect, detect_at_own_scale, diameters, unc
 from hemoscope.film.light import lit_outline, thumbnail_of
 from hemoscope.film.reading import TYPICAL_RED_DENSITY, read_cells, reference_color, white_cells
 from hemoscope.film.scale import guess_cell_scale, guess_scale
-from hemoscope.film.tiles import Tile, merged_tiles, near_core, tiles_of
+from hemoscope.film.tiles import Tile, merged_tiles, tiles_of
 from hemoscope.film.view import View, squares_around
 from hemoscope.images.picture import Picture
 from hemoscope.models.slots import load_models
@@ -115,8 +115,7 @@ class Analyzer:
         view = View.of(picture, red_px, tile.box, outline)
         cells = detect(self.models["detector"], view)
         local = reference_color(view, cells)
-        cells = read_cells(self.models, view, cells, standard_px, reference if local is None else local)
-        return near_core(tile, cells, red_px)
+        return read_cells(self.models, view, cells, standard_px, reference if local is None else local)
 
     def _stated_scale(self, picture: Picture, red_px: float) -> float | None:
         stated = self.um_per_px or picture.um_per_px or _if_like(self._site.photo_um_per_px(picture.size_px), red_px)

@@ -1,7 +1,6 @@
 """Gathering a lab's own cells for a site profile."""
 
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from hemoscope.core.errors import InputError
 from hemoscope.core.film import Field
 from hemoscope.core.labels import REVIEWER_WHITE_LABELS, WHITE_LABELS
 from hemoscope.film.analyzer import Analyzer
+from hemoscope.film.pool import in_order
 from hemoscope.film.quality import NO_WHITE_CELL
 from hemoscope.film.reading import TYPICAL_RED_DENSITY
 from hemoscope.film.view import View, squares_around
@@ -62,16 +62,16 @@ def examples_in_folder(
             if not label and Path(source.name).parent != folder:
                 raise InputError(f"{Path(source.name).parent}: not a label; use one of {', '.join(FOLDER_LABELS)}")
     parts, left_out = [], []
-    with ThreadPoolExecutor(2) as pool:
-        for done, made in enumerate(pool.map(lambda *job: _of_source(analyzer, *job), sources, labels), 1):
-            if isinstance(made, str):
-                left_out.append(made)
-            else:
-                parts.append(made)
-            if len(parts) > 400:  # thinning as it goes bounds the memory
-                parts = [Examples.joined(parts)]
-            if progress:
-                progress(done, len(sources))
+    jobs = zip(sources, labels, strict=True)
+    for done, made in enumerate(in_order(lambda job: _of_source(analyzer, *job), jobs, workers=2), 1):
+        if isinstance(made, str):
+            left_out.append(made)
+        else:
+            parts.append(made)
+        if len(parts) > 400:  # thinning as it goes bounds the memory
+            parts = [Examples.joined(parts)]
+        if progress:
+            progress(done, len(sources))
     if not parts:
         raise InputError(f"no image to learn from; {left_out[0]}")
     return Examples.joined(parts), left_out

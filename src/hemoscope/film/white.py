@@ -8,14 +8,14 @@ import numpy as np
 
 from hemoscope.core.arrays import Floats
 from hemoscope.core.cells import Cells
-from hemoscope.core.labels import LABELS, LEUKEMIC, UNIDENTIFIED, WHITE_LABELS
+from hemoscope.core.labels import LABELS, LEUKEMIC, NEUTROPHILS, UNIDENTIFIED, WHITE_LABELS
 from hemoscope.film.detection import box_sides
 from hemoscope.film.view import Crops
 from hemoscope.models.slots import Model, as_batch, softmax
 
 NOT_WHITE = ("red_cell", "platelet", "platelet_clump", "debris")  # what else the detector can mistake for one
 CLASSES = (*WHITE_LABELS, *NOT_WHITE)
-_NEUTROPHILS = [CLASSES.index("segmented_neutrophil"), CLASSES.index("band_neutrophil")]
+_NEUTROPHILS = [CLASSES.index(label) for label in NEUTROPHILS]
 _LEUKEMIC = [CLASSES.index(label) for label in LEUKEMIC]
 _SMUDGE = CLASSES.index("smudge")
 _DEFAULT_THRESHOLDS = {

@@ -9,7 +9,7 @@ from dataclasses import asdict
 import numpy as np
 
 from hemoscope.core.arrays import Floats
-from hemoscope.core.labels import LEUKEMIC, NORMAL_WHITE
+from hemoscope.core.labels import LEUKEMIC, NEUTROPHILS, NORMAL_WHITE
 from hemoscope.models.slots import Model, as_batch, sigmoid, softmax
 from hemoscope.sites.examples import RED_RED_PX, UNLABELLED, WHITE_RED_PX, Examples, as_input
 from hemoscope.sites.heads import Head
@@ -17,7 +17,6 @@ from hemoscope.sites.shelf import Profile, site_folder, write_arrays
 
 Fit = dict[str, Floats]  # "SLOT.PART" -> values
 _FIT_METHOD = "1"  # change it with the fitting, so that kept fits are made again
-_NEUTROPHILS = ("segmented_neutrophil", "band_neutrophil")
 _PARASITE_MARGIN = 2.5  # logits by which a reviewed cell should clear the threshold
 _MOST_PARASITE_DROP = 2.0  # logits: dismissed suspects cannot hide a plain parasite
 _MOST_ANOMALY_SHIFT = 2.0
@@ -115,7 +114,7 @@ def red_outputs(model: Model, examples: Examples, rows: np.ndarray) -> dict[str,
 
 def allowed_labels(model: Model, labels: np.ndarray) -> np.ndarray:
     """For each cell, which of the model's labels agree with its own; `neutrophil` is band or segmented."""
-    either = np.outer(labels == "neutrophil", np.isin(model.card.labels, _NEUTROPHILS))
+    either = np.outer(labels == "neutrophil", np.isin(model.card.labels, NEUTROPHILS))
     return np.asarray(np.equal.outer(labels, model.card.labels) | either)
 
 

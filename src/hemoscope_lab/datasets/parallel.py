@@ -7,13 +7,15 @@ from typing import Any, TypeVar
 
 import cv2
 
+from hemoscope.film.pool import usable_cores
+
 Item = TypeVar("Item")
 Made = TypeVar("Made")
 _work: list[Any] = []  # forked workers inherit it, so closures and large arrays are never pickled
 
 
 def made_in_parallel(make: Callable[[Item], Made], items: Sequence[Item]) -> list[Made]:
-    workers = int(os.environ.get("HEMOSCOPE_LAB_WORKERS") or os.cpu_count() or 1)
+    workers = int(os.environ.get("HEMOSCOPE_LAB_WORKERS") or usable_cores())
     if workers == 1 or len(items) < 64 or "fork" not in multiprocessing.get_all_start_methods():
         return [make(item) for item in items]
     _work[:] = make, items

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from hemoscope.core.arrays import Floats, Mask, floats
-from hemoscope.core.labels import WHITE_LABELS
+from hemoscope.core.labels import NEUTROPHILS, WHITE_LABELS
 from hemoscope.drawing.dirt import artifact
 from hemoscope.drawing.malaria import STAGES, infected_red_cell
 from hemoscope.drawing.platelets import platelet
@@ -32,7 +32,7 @@ from hemoscope_lab.datasets.surveys import CROWDED_SETS, CUT_OUT_SETS, Survey, n
 
 SIDE_PX = 176
 RESHAPED = "reshaped"  # the source of large lymphocytes
-_ALSO_MEANS = {"neutrophil": ("segmented_neutrophil", "band_neutrophil")}
+_ALSO_MEANS = {"neutrophil": NEUTROPHILS}
 _MODEL_LABELS = Path(__file__).with_name("txl_white_labels.csv")
 
 

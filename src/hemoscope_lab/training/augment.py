@@ -6,10 +6,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from hemoscope.film.reading import TYPICAL_RED_DENSITY
 from hemoscope_lab.nets.blocks import to_density, to_light
 
 TYPICAL_NUCLEUS = (0.9, 1.5, 0.6)  # optical density in R, G and B
-TYPICAL_RED = (0.2, 0.38, 0.28)
+TYPICAL_RED = tuple(TYPICAL_RED_DENSITY.tolist())
 
 
 def uniform(like: Tensor, low: float, high: float, channels: int = 1) -> Tensor:
