@@ -1,12 +1,15 @@
 """Red cells cut out on black, as in the NIH malaria set, and the parasites in them."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from hemoscope.core.arrays import Floats, Rgb
+from hemoscope.core.arrays import Floats, Mask, Rgb
 from hemoscope.film.light import density, from_density
+from hemoscope.film.red import run_red
+from hemoscope.models.slots import Model
 from hemoscope_lab.datasets.catalog import read_rgb
 
 _CELL_DENSITY = np.array([0.14, 0.3, 0.22], np.float32)  # the glass is cut away, so the cell gets a typical color
@@ -28,6 +31,14 @@ def read_cut_out(path: Path, red_px: float, side: int) -> tuple[Floats, Floats]:
 def on_glass(departure: Floats, mask: Floats) -> tuple[Rgb, Floats]:
     """The cell as a balanced crop, and its reference color."""
     return from_density(departure + mask[..., None] * _CELL_DENSITY), _CELL_DENSITY
+
+
+def called_infected(expert: Model, paths: Sequence[Path]) -> Mask:
+    """At even odds. These cells have no field around them, so they go straight to the model."""
+    wanted = expert.card.input
+    shown = [on_glass(*read_cut_out(path, wanted["red_px"], wanted["size_px"])) for path in paths]
+    crops, colors = zip(*shown, strict=True)
+    return run_red(expert, np.stack(crops), np.stack(colors))["parasite"] > 0
 
 
 def parasite_of(departure: Floats, mask: Floats) -> Floats | None:

@@ -5,10 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from hemoscope.core.labels import RED_LABELS
-from hemoscope.film.red import run_red
-from hemoscope.models.slots import load_models, sigmoid
+from hemoscope.models.slots import load_models
 from hemoscope_lab.datasets.catalog import cell_images
-from hemoscope_lab.datasets.nih import on_glass, read_cut_out
+from hemoscope_lab.datasets.nih import called_infected
 from hemoscope_lab.datasets.red_examples import shape_of
 from hemoscope_lab.evaluation.trial import Figure, Row, Trial, rows_at_marks
 from hemoscope_lab.metrics.classification import balanced_accuracy, proportion
@@ -61,11 +60,6 @@ def parasite_figures(trial: Trial) -> tuple[Figure, Figure]:
 
 
 def _cut_out_accuracy(trial: Trial) -> Figure:
-    """These cells have no field around them, so they go straight to the model."""
-    expert, images = load_models(trial.models)["red_expert"], cell_images(trial.data, "nih-malaria", trial.split)
-    wanted = expert.card.input
-    crops, colors = zip(
-        *(on_glass(*read_cut_out(image.path, wanted["red_px"], wanted["size_px"])) for image in images), strict=True
-    )
-    called = sigmoid(run_red(expert, np.stack(crops), np.stack(colors))["parasite"]) > 0.5
+    images = cell_images(trial.data, "nih-malaria", trial.split)
+    called = called_infected(load_models(trial.models)["red_expert"], [image.path for image in images])
     return proportion(called == [image.label == "parasitized" for image in images])

@@ -1,7 +1,7 @@
 """The one trainer behind every image classifier of the papers.
 
-It computes in float32, which a GPU's convolutions run as TF32. In bfloat16, rounding alone moved a fine-tuned
-ResNet50's features by half their spread, and the heads fitted to them would not suit the exported model.
+Only its training steps use bfloat16, whose rounding moves a fine-tuned ResNet50's features by half their spread.
+Statistics and heads fitted to those would not suit the exported model.
 """
 
 import math
@@ -16,6 +16,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from hemoscope_lab.nets.precision import reduced_precision
 from hemoscope_lab.papers.checkpoints import resumable_epochs
 from hemoscope_lab.papers.classifier.pixels import as_input, moved, relit, shuffled_batches
 from hemoscope_lab.papers.classifier.stages import OutOfTime
@@ -55,7 +56,7 @@ def train_classifier(
     model.train()
     targets = targets.to(device)
     tuned = [weight for weight in model.parameters() if weight.requires_grad]
-    optimizer = torch.optim.AdamW(tuned, lr=recipe.learning_rate, weight_decay=0.01)
+    optimizer = torch.optim.AdamW(tuned, lr=recipe.learning_rate, weight_decay=0.01, fused=True)
     steps = math.ceil(len(images) / recipe.batch)
     losses: list[float] = []
     for epoch in resumable_epochs(checkpoint, recipe.epochs, model=model, optimizer=optimizer, losses=losses):
@@ -68,8 +69,9 @@ def train_classifier(
             batch = as_input(images[rows])
             if recipe.augment:
                 batch = relit(moved(batch))
-            logits = model(batch.contiguous(memory_format=torch.channels_last))
-            loss = functional.cross_entropy(logits, targets[rows])
+            with reduced_precision(device):
+                logits = model(batch.contiguous(memory_format=torch.channels_last))
+            loss = functional.cross_entropy(logits.float(), targets[rows])
             optimizer.zero_grad(set_to_none=True)
             loss.backward()
             optimizer.step()

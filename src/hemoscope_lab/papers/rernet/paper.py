@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from hemoscope.core.arrays import Rows
+from hemoscope.models.slots import load_models
+from hemoscope_lab.datasets.catalog import cell_images
+from hemoscope_lab.datasets.nih import called_infected
 from hemoscope_lab.papers.classifier.examples import at_most
 from hemoscope_lab.papers.classifier.networks import create_network, stable_rate
 from hemoscope_lab.papers.classifier.product import finish_film_model, measure_product
@@ -39,11 +42,11 @@ def measure(run: Run[Settings]) -> None:
     stages |= study.stages("cells", settings.backbone)
     stages |= study.stages("malaria", settings.backbone)
     for backbone in settings.other_backbones:
-        stages |= study.stages("cells", backbone, first_fold_only=True)
+        stages |= study.stages("cells", backbone, most_folds=1)
     for repeat in range(1, settings.repeats):
         stages |= study.stages("cells", settings.backbone, repeat)
     for backbone in settings.other_backbones:
-        stages |= study.stages("cells", backbone)
+        stages |= study.stages("cells", backbone, most_folds=settings.other_backbone_folds)
     run_stages(run, stages)
 
 
@@ -53,7 +56,15 @@ def finish(run: Run[Settings]) -> None:
         finish_film_model(run, load_film_model(run), library.film_tests, "raw")
     tests = {**library.film_tests, "three types": library.sample(("pbc",), "test", THREE_TYPES)}
     run.stage("shipped", lambda: measure_product(tests), again=True)
+    if not run.smoke:
+        run.stage("shipped on malaria", lambda: _shipped_on_malaria(run.data), again=True)
     plot_heads(run.path("plots", "heads-and-folds.png"), run.stages)
+
+
+def _shipped_on_malaria(data: Path) -> dict[str, float]:
+    images = cell_images(data, "nih-malaria", "test")
+    called = called_infected(load_models()["red_expert"], [image.path for image in images])
+    return averaged_figures([image.label == MALARIA[0] for image in images], called)
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,10 +84,10 @@ class _Study:
     library: Library
     _backbones: dict[str, tuple[nn.Module, bool]] = field(default_factory=dict)
 
-    def stages(self, data: str, backbone: str, repeat: int = 0, *, first_fold_only: bool = False) -> Stages:
+    def stages(self, data: str, backbone: str, repeat: int = 0, *, most_folds: int | None = None) -> Stages:
         return {
             f"{data}/{backbone}/{protocol}/{repeat}/{fold}": partial(self._fold, data, backbone, protocol, repeat, fold)
-            for fold in range(1 if first_fold_only else self.run.settings.folds)
+            for fold in range(self.run.settings.folds)[:most_folds]
             for protocol in PROTOCOLS
         }
 

@@ -24,8 +24,7 @@ eosinophils, lymphocytes and monocytes. Random folds, as in the paper, put copie
 folds do not. Each figure averages the classes, so sensitivity is balanced accuracy (constant guess: 33.3%).
 Intervals are over folds, which share training cells, so they and the p values run small."""
 MALARIA = """\
-`nih-malaria`, with folds at random and grouped by patient. A constant guess scores 50%. The shipped parasite model
-needs a cell's own field, so it cannot take these cut-outs."""
+`nih-malaria`, with folds at random and grouped by patient. A constant guess scores 50%."""
 
 Folds = list[dict[str, Any]]
 
@@ -48,6 +47,8 @@ def section(stages: dict[str, Any]) -> str:
             "### Malaria",
             MALARIA,
             _claims(malaria, CLAIMS["malaria"]),
+            "On the same test split the shipped parasite model, which trained on all the set's training cells, has a "
+            f"balanced accuracy of {percent(dig(stages, 'shipped on malaria', 'sensitivity'))}.",
             film_section(stages, {"Its plain network, without the heads": dig(stages, "film model", "plain")}),
             "Here the heads' mean score settles a three-way split, which the paper gives to its first class. Grad-CAM "
             "follows the fine-tuned output layer, since a vote has no gradient.",

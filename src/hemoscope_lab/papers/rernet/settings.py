@@ -15,6 +15,7 @@ class Settings:
     repeats: int = 5
     backbone: str = "resnet50.a1_in1k"
     other_backbones: tuple[str, ...] = ("resnet18.a1_in1k", "mobilenetv2_100.ra_in1k", "alexnet", "vgg16.tv_in1k")
+    other_backbone_folds: int = 5
     originals_per_label: int = 87  # its set grew from about 350 photos of four types
     copies: int = 36
     malaria_per_label: int | None = None
@@ -37,13 +38,15 @@ BUDGETS = {
         copies=3,
     ),
     "default": Settings(
-        size_px=96,
+        size_px=64,
         epochs=1,
-        batch=64,
+        batch=32,
+        repeats=2,
+        other_backbone_folds=1,
         learning_rate=4e-3,  # a fold has 40 steps where the paper has 1,500
-        copies=12,
-        malaria_per_label=2000,
-        train_per_label=1200,
+        copies=6,
+        malaria_per_label=600,
+        train_per_label=500,
         film_frozen=("layer3.3", "layer3.4", "layer3.5", "layer4", "fc"),
     ),
     "paper": Settings(),

@@ -27,13 +27,12 @@ class Settings:
 BUDGETS = {
     "smoke": Settings(size_px=32, epochs=1, batch=12, networks=("test_resnet.r160_in1k",), rounds=5),
     "default": Settings(
-        size_px=96,
-        epochs=4,
-        batch=64,
+        size_px=80,
+        epochs=2,
         learning_rate=2e-3,
-        train_per_label=800,
+        train_per_label=400,
         rounds=100,
-        segmenter_choice_per_label=200,
+        segmenter_choice_per_label=100,
     ),
     "paper": Settings(),
 }

@@ -21,6 +21,6 @@ class Settings:
 
 BUDGETS = {
     "smoke": Settings(size_px=32, epochs=1, batch=12, dense_layers=(1, 1, 1, 1), tent_passes=1, tent_batch=12),
-    "default": Settings(size_px=128, epochs=3, batch=64, learning_rate=1e-3, train_per_label=1200),
+    "default": Settings(size_px=96, epochs=3, learning_rate=1e-3, train_per_label=500),
     "paper": Settings(),
 }

@@ -6,6 +6,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor, nn
 
+from hemoscope_lab.nets.precision import reduced_precision
 from hemoscope_lab.papers.classifier.pixels import as_input, shuffled_batches
 from hemoscope_lab.papers.classifier.trainer import refit_statistics
 
@@ -31,7 +32,9 @@ def tent(model: Network, images: Tensor, *, passes: int, batch: int, learning_ra
     torch.manual_seed(0)
     for _ in range(passes):
         for rows in shuffled_batches(len(images), batch, device):
-            entropy(adapted(as_input(images[rows]))).mean().backward()
+            with reduced_precision(device):
+                logits = adapted(as_input(images[rows]))
+            entropy(logits.float()).mean().backward()
             optimizer.step()
             optimizer.zero_grad(set_to_none=True)
     refit_statistics(adapted, images, batch)

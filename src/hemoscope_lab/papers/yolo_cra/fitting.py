@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
+from hemoscope_lab.nets.precision import reduced_precision
 from hemoscope_lab.papers.checkpoints import resumable_epochs
 
 WARM_UP, FINAL_RATE = 0.05, 0.01
@@ -37,8 +38,8 @@ def as_input(images: Tensor) -> Tensor:
 
 
 def training_pass(model: nn.Module, images: Tensor) -> Any:
-    """The forward pass alone is in bfloat16, on a GPU; the networks return float32 for the losses."""
-    with torch.autocast(images.device.type, torch.bfloat16, enabled=images.is_cuda):
+    """The forward pass alone is in bfloat16; the networks return float32 for the losses."""
+    with reduced_precision(images.device):
         return model(as_input(images))
 
 

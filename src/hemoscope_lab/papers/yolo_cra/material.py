@@ -11,8 +11,6 @@ from hemoscope_lab.papers.run import Run
 from hemoscope_lab.papers.yolo_cra import cohorts, kept, pixels
 from hemoscope_lab.papers.yolo_cra.settings import CONFIDENCE, Settings
 
-CALIBRATION_CELLS = 2500
-
 
 class Material:
     """The cohorts are `txl_SPLIT` as marked, `txl_found` as detected, and those that `cohorts` lists."""
@@ -45,7 +43,7 @@ class Material:
             for field, marked in zip(fields, marks, strict=True)
             for box, kind in zip(marked.xyxy.tolist(), marked.label.tolist(), strict=True)
         ]
-        limits = {"txl_train": self.settings.normal_cells, "txl_val": CALIBRATION_CELLS}
+        limits = {"txl_train": self.settings.normal_cells, "txl_val": self.settings.calibration_cells}
         return cohorts.sample(cells, limits.get(cohort, len(cells)))
 
     def kinds(self, cohort: str) -> NDArray[np.int8]:

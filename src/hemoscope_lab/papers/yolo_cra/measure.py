@@ -26,7 +26,7 @@ from hemoscope_lab.papers.yolo_cra.material import Material
 from hemoscope_lab.papers.yolo_cra.settings import LATENT, Settings
 
 TEST_COHORTS = ("txl_val", "txl_test", *cohorts.OUTSIDE)
-VALIDATION_CELLS, STATISTICS_CELLS, SENSITIVITY_CELLS = 512, 4096, 48
+VALIDATION_CELLS, STATISTICS_CELLS, SENSITIVITY_CELLS = 128, 4096, 48
 
 # Under --seconds: each stage's share of the time, of which training takes TRAINING_PART and scoring the rest.
 SHARES = {

@@ -24,6 +24,7 @@ class Settings:
     memory_cells: int = 2000  # that PatchCore and SPADE remember
     svdd_epochs: int = 50
     cohort_cells: int = 600  # of each group of test cells from outside txl-pbc
+    calibration_cells: int = 2500  # that set the k-sigma threshold
     seed: int = 0
 
 
@@ -42,14 +43,17 @@ BUDGETS = {
         cohort_cells=6,
     ),
     "default": Settings(
-        detector_px=320,
+        detector_px=256,
         detector_epochs=20,
+        detector_batch=8,
+        detector_rate=0.003,
         normal_cells=2000,
-        autoencoder_epochs=4,
-        autoencoder_batch=32,
+        autoencoder_epochs=3,
+        autoencoder_batch=16,
         memory_cells=500,
         svdd_epochs=5,
-        cohort_cells=300,
+        cohort_cells=200,
+        calibration_cells=1200,
     ),
     "paper": Settings(),
 }
