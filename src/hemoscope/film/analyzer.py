@@ -68,7 +68,8 @@ class Analyzer:
                 return Field(picture.name, quality.refusal_of_sight(guess.sight, thumbnail), size), Cells.of()
             red_px, center = guess.red_px, guess.center
 
-        probe = _tile_at(tiles_of(whole_picture, red_px), center)
+        guessed_px, tiles = red_px, tiles_of(whole_picture, red_px)
+        probe = _tile_at(tiles, center)
         view, cells, red_px = detect_at_own_scale(self.models["detector"], picture, red_px, probe.box, outline)
         if refusal := quality.refusal_of_field(view, cells, red_px):
             return Field(picture.name, refusal, size), Cells.of()
@@ -76,14 +77,19 @@ class Analyzer:
         reference = self._usual_red if reference is None else reference
         stated = self._stated_scale(picture, red_px)
         standard_px = RED_CELL_UM / stated if stated else red_px
+
+        def read(tile: Tile) -> Cells:
+            if tile == probe:
+                return read_cells(self.models, view, cells, standard_px, reference)
+            return self._tile(picture, tile, red_px, standard_px, outline, reference)
+
         if probe.box == whole_picture:
-            cells = read_cells(self.models, view, cells, standard_px, reference)
+            found = read(probe)
         else:
-            tiles = tiles_of(whole_picture, red_px)
-            parts = [(tile, self._tile(picture, tile, red_px, standard_px, outline, reference)) for tile in tiles]
-            cells = merged_tiles(parts, red_px)
-        return _usable(picture, red_px, stated, reference), cells.updated(
-            slice(None), size=cells.size * standard_px / red_px
+            tiles = tiles if view.red_px == guessed_px else tiles_of(whole_picture, red_px)
+            found = merged_tiles([(tile, read(tile)) for tile in tiles], red_px)
+        return _usable(picture, red_px, stated, reference), found.updated(
+            slice(None), size=found.size * standard_px / red_px
         )
 
     def single_cell(self, picture: Picture) -> tuple[Field, Cells]:
