@@ -1,6 +1,7 @@
 """Parasites, and what mimics them, laid on real red cells of other labs."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -9,9 +10,11 @@ import numpy as np
 from hemoscope.core.arrays import Floats, floats
 from hemoscope.drawing.dirt import artifact
 from hemoscope.drawing.malaria import STAGES, parasite
+from hemoscope.drawing.outlines import blob
+from hemoscope.drawing.pad import Pad
 from hemoscope.drawing.platelets import platelet
 from hemoscope.drawing.sprite import stamp
-from hemoscope.drawing.stain import Stain
+from hemoscope.drawing.stain import Stain, blend
 from hemoscope.film.light import density, from_density
 from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX, cell_images
 from hemoscope_lab.datasets.composed import RealCells
@@ -22,7 +25,14 @@ from hemoscope_lab.datasets.red_examples import RED_PX, SIDE_PX, RedExample
 from hemoscope_lab.datasets.surveys import CUT_OUT_SETS
 
 _MIDDLE = SIDE_PX / 2
-_ADDITIONS = {"real parasite": 0.13, "drawn parasite": 0.32, "platelet": 0.33, "dirt": 0.12, "nothing": 0.1}
+_ADDITIONS = {
+    "real parasite": 0.13,
+    "drawn parasite": 0.32,
+    "platelet": 0.25,
+    "dirt": 0.08,
+    "speck": 0.1,
+    "nothing": 0.12,
+}
 
 
 def infection_examples(data: Path, hosts: Sequence[RedExample], size: float, seed: int) -> list[RedExample]:
@@ -39,7 +49,9 @@ def infection_examples(data: Path, hosts: Sequence[RedExample], size: float, see
 
     def made(index: int) -> RedExample:
         rng = np.random.default_rng([seed, index, 5])
-        return _composed(hosts[rng.integers(len(hosts))], parasites, platelets, rng)
+        example = _composed(hosts[rng.integers(len(hosts))], parasites, platelets, rng)
+        others = [hosts[row] for row in rng.integers(len(hosts), size=rng.choice([0, 0, 0, 1, 2, 3]))]
+        return _crowded(example, others, rng)
 
     return whole + made_in_parallel(made, range(max(32, round(60_000 * size))))
 
@@ -61,6 +73,8 @@ def _composed(
         canvas, reference = canvas + thickness[..., None] * (color - reference), color
     if swollen:
         canvas = canvas * (1 - mask * rng.uniform(0, 0.6))[..., None]
+    elif "parasite" not in addition and rng.random() < 0.35:  # a young or shrunken cell, darker and of another hue
+        canvas = canvas * (1 + mask[..., None] * (rng.uniform(0, 1) + rng.normal(0, 0.12, 3)))
 
     if addition == "real parasite" and parasites:
         body = np.rot90(parasites[int(rng.integers(len(parasites)))], int(rng.integers(4)))
@@ -72,13 +86,40 @@ def _composed(
         canvas += parasite(rng, RED_PX, stain, stage, mask, vivax=swollen or None).density
     elif addition != "nothing":
         _lay_mimic(canvas, addition, stain, platelets, rng)
+    if swollen and rng.random() < 0.5:
+        canvas = _squeezed(floats(canvas), rng)
     return RedExample(from_density(floats(canvas)), floats(reference), "plain", "parasite" in addition, "composed")
+
+
+def _squeezed(canvas: Floats, rng: np.random.Generator) -> Floats:
+    """A swollen cell is soft, and takes the shape that the spreader and its neighbors leave it."""
+    pushes = cv2.resize(floats(rng.normal(0, 0.075 * RED_PX, (4, 4, 2))), (SIDE_PX,) * 2, interpolation=cv2.INTER_CUBIC)
+    y, x = np.indices((SIDE_PX, SIDE_PX), np.float32)
+    pushes -= pushes[SIDE_PX // 2, SIDE_PX // 2]
+    return floats(cv2.remap(canvas, x + pushes[..., 0], y + pushes[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT))
+
+
+def _crowded(example: RedExample, others: Sequence[RedExample], rng: np.random.Generator) -> RedExample:
+    """The cell with others lying over its rim."""
+    canvas = density(example.image)
+    for other in others:
+        thickness = density(other.image) @ other.reference / (other.reference @ other.reference)
+        body = (thickness * _middle_cell(thickness, 0.56))[..., None] * example.reference * rng.uniform(0.7, 1.4)
+        place = (1 + 1j) * _MIDDLE + rng.uniform(0.7, 1.05) * RED_PX * np.exp(2j * np.pi * rng.random())
+        stamp(canvas, floats(body), place.real, place.imag)
+    return replace(example, image=from_density(canvas)) if others else example
 
 
 def _lay_mimic(canvas: Floats, what: str, stain: Stain, platelets: Sequence[Cutout], rng: np.random.Generator) -> None:
     x, y = _MIDDLE + rng.normal(0, rng.choice([0.12, 0.3]) * RED_PX, 2)
     if what == "dirt":
         stamp(canvas, artifact(rng, RED_PX, stain).density, x, y)
+        return
+    if what == "speck":  # a grain of stain or a Howell-Jolly body: chromatin's color, with no ring to it
+        pad = Pad(rng, RED_PX, (RED_PX, RED_PX))
+        grain = pad.fill(blob(rng, rng.triangular(0.04, 0.06, 0.16), aspect=rng.uniform(1, 2), lumps=0.1))
+        pad.paint(pad.blur(grain, 0.014) * rng.uniform(0.25, 1), blend(stain.chromatin, stain.nucleus, rng.random()))
+        stamp(canvas, pad.sprite(grain).density, x, y)
         return
     if platelets and rng.random() < 0.6:
         body, mask = lifted(

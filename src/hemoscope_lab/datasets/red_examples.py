@@ -3,18 +3,21 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+import cv2
 import numpy as np
 
-from hemoscope.core.arrays import Floats, Rgb, floats
+from hemoscope.core.arrays import Floats, Rgb, Rows, floats
 from hemoscope.core.labels import RED_LABELS
 from hemoscope.drawing.varied import draw_varied_field
 from hemoscope.film.detection import diameters, uncut
-from hemoscope.film.view import View, squares_around
+from hemoscope.film.light import density
+from hemoscope.film.view import WORKING_RED_PX, View, squares_around
 from hemoscope_lab.datasets.composed import view_of_drawn
 from hemoscope_lab.datasets.parallel import made_in_parallel
 from hemoscope_lab.datasets.surveys import SURE, Survey, nearest_cells, surveys
 
 SIDE_PX, RED_PX = 80, 36
+_MAY_HOLD_MALARIA = ("uganda-sickle",)
 SHAPE_OF_MARK = {
     "normal cell": "normal",
     "hypochromia": "hypochromic",
@@ -76,10 +79,21 @@ def _of_survey(survey: Survey) -> list[RedExample]:
         marked = [(place, shape_of(mark)) for place, mark in zip(places, survey.marked.labels, strict=True)]
         marked = [(place, shape) for place, shape in marked if shape in RED_LABELS]
     some = np.random.default_rng(len(cells)).permutation(np.flatnonzero(unmarked))[: 40 if marked else 9]
+    if survey.marked.source not in _MAY_HOLD_MALARIA:
+        some = np.union1d(some, _most_stained(view, centers, reference, np.flatnonzero(unmarked), 6 if marked else 2))
     wanted = marked + [(centers[row], ("plain" if marked else "usual") if plain[row] else "unmarked") for row in some]
     crops = _crops(view, np.array([place for place, _ in wanted], np.float32).reshape(-1, 2), survey.red_px)
     source = survey.marked.source
     return [RedExample(crop, reference, shape, False, source) for crop, (_, shape) in zip(crops, wanted, strict=True)]
+
+
+def _most_stained(view: View, centers: Floats, reference: Floats, rows: Rows, count: int) -> Rows:
+    """The cells with the most color that is no red cell's: real platelets on cells, inclusions and deposits."""
+    optical, hue = density(view.image), reference / np.linalg.norm(reference)
+    departure = np.linalg.norm(optical - (optical @ hue)[..., None] * hue, axis=2)
+    nearby = cv2.dilate(cv2.blur(departure, (2, 2)), np.ones((WORKING_RED_PX * 2 // 3,) * 2, np.uint8))
+    x, y = np.clip(view.to_working(centers[rows]).astype(int), 0, np.subtract(nearby.shape[::-1], 1)).T
+    return rows[np.argsort(-nearby[y, x])[:count]]
 
 
 def _of_drawn_field(seed: int) -> list[RedExample]:

@@ -11,6 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from hemoscope.core.drafts import replacing
+from hemoscope_lab.nets.precision import reduced_precision
+from hemoscope_lab.training.optimizers import Optimizers
 
 LICENCE = "Apache-2.0; docs/models.md credits the training data"
 _CHECKPOINT_EVERY_S = 60
@@ -39,8 +41,7 @@ class Job:
         return on_gpu if self.device.type == "cuda" else max(8, on_gpu // 12)
 
     def autocast(self) -> torch.autocast:
-        quick = self.device.type == "cuda" or torch.cpu._is_avx512_bf16_supported()
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=quick)
+        return reduced_precision(self.device)
 
     def provenance(self, name: str, sources: Iterable[str], steps: int) -> dict[str, Any]:
         hardware = torch.cuda.get_device_name() if self.device.type == "cuda" else "CPU"
@@ -54,13 +55,21 @@ class Job:
         }
 
 
-def fit(job: Job, name: str, net: nn.Module, loss_at: Callable[[float], Tensor], rates: Callable[[str], float]) -> int:
+def fit(
+    job: Job,
+    name: str,
+    net: nn.Module,
+    loss_at: Callable[[float], Tensor],
+    rates: Callable[[str], float],
+    *,
+    muon: bool = False,
+) -> int:
     """Minimize `loss_at(progress)` until the job's time is spent, and return the steps taken.
 
     `rates` gives each parameter's peak learning rate by its name. An interrupted run resumes from its checkpoint.
     """
     net.to(job.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    optimizer = torch.optim.AdamW(_groups(net, rates), betas=(0.9, 0.98), fused=True)
+    optimizer = Optimizers(net, rates, muon=muon)
     checkpoint = job.out / f"{name}.checkpoint"
     job.out.mkdir(parents=True, exist_ok=True)
     spent, steps = 0.0, 0
@@ -73,13 +82,11 @@ def fit(job: Job, name: str, net: nn.Module, loss_at: Callable[[float], Tensor],
     started, saved_at, shown = time.monotonic() - spent, spent, 0
     while (progress := spent / job.seconds) < 1:
         share = min(1.0, (steps + 1) / 60, 0.02 + progress / 0.05) * (0.505 + 0.495 * math.cos(math.pi * progress))
-        for group in optimizer.param_groups:
-            group["lr"] = group["peak"] * share
         loss = loss_at(progress)
-        optimizer.zero_grad()
+        net.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(net.parameters(), 5.0)
-        optimizer.step()
+        optimizer.step(share)
         steps, spent = steps + 1, time.monotonic() - started
         if progress * 8 >= shown:
             print(f"{name}: {progress:.0%}, step {steps}, loss {loss.item():.3f}", flush=True)
@@ -103,10 +110,3 @@ def any_of_loss(logits: Tensor, allowed: Tensor, smoothing: float = 0.03) -> Ten
 def distilled_loss(student: Tensor, teacher: Tensor, temperature: float = 2.0) -> Tensor:
     soft = torch.softmax(teacher.detach() / temperature, 1)
     return nn.functional.kl_div(torch.log_softmax(student / temperature, 1), soft, reduction="batchmean") * temperature
-
-
-def _groups(net: nn.Module, rates: Callable[[str], float]) -> list[dict[str, Any]]:
-    grouped: dict[tuple[float, float], list[Tensor]] = {}
-    for name, parameter in net.named_parameters():
-        grouped.setdefault((rates(name), 0.05 if parameter.ndim > 1 else 0.0), []).append(parameter)
-    return [{"params": group, "peak": peak, "weight_decay": decay} for (peak, decay), group in grouped.items()]

@@ -33,8 +33,8 @@ def train(job: Job) -> None:
     nets = nn.ModuleDict({"red_expert": red_expert(), "red": red_screen()})
 
     def loss_at(progress: float) -> Tensor:
-        rows = draw(base * (1 + 3 * hardness * minable * (progress > 0.25)), job.batch(768))
-        image, reference = red_views(images[rows], references[rows])
+        rows = draw(base * (1 + 3 * hardness * minable * (progress > 0.25)), job.batch(1536))
+        image, reference = _mixed_views(images[rows], references[rows])
         with job.autocast():
             expert, screen = (nets[name](resized(image, size), reference) for name, size in SIZES_PX.items())
         hardness[rows] = expert[1].detach().sigmoid()
@@ -45,7 +45,7 @@ def train(job: Job) -> None:
         ]
         return losses[0] + losses[1] + min(1.0, 3 * progress) * distilled_loss(screen[0], expert[0])
 
-    steps = fit(job, "red", nets, loss_at, lambda _: 4e-3)
+    steps = fit(job, "red", nets, loss_at, lambda _: 4e-3, muon=True)
     image, reference = red_views(images[:2], references[:2])
     for slot, size_px in SIZES_PX.items():
         export_model(
@@ -67,13 +67,25 @@ def train(job: Job) -> None:
 def red_views(images: Tensor, reference: Tensor) -> tuple[Tensor, Tensor]:
     """Stored crops and their fields' red-cell color, as another lab would show them."""
     image = augment.as_images(images)
-    image = augment.turned(image, SIZES_PX["red_expert"], augment.log_uniform(image, 0.95, 1.05), shift_px=1.2)
+    image = augment.turned(image, SIZES_PX["red_expert"], augment.log_uniform(image, 0.97, 1.03), shift_px=1.2)
     nucleus = torch.tensor(augment.TYPICAL_NUCLEUS, device=image.device).expand_as(reference)
     density, reference = augment.restained(image, reference, nucleus, unusual=0.35)
-    outlined = augment.with_outlines(density, RED_PX, 0.1)
+    # Where cells are thick, a camera's darkest channel gives out first, and the hue shifts with no parasite there.
+    excess = (density.mean(1, keepdim=True) - reference.mean(1)[:, None, None, None]).clamp(0, 0.6)
+    density = density + excess * augment.uniform(image, -0.35, 0.35, 3) * augment.sometimes(image, 0.4)
+    outlined = augment.with_outlines(density, RED_PX, 0.07)
     reference = reference * (outlined.mean((1, 2, 3)) / density.mean((1, 2, 3)).clamp(min=0.01)).clamp(0.3, 1)[:, None]
     reference = reference * (augment.log_uniform(image, 0.9, 1.1) * augment.uniform(image, 0.96, 1.04, 3)).flatten(1)
     return augment.photographed(outlined, RED_PX, 0.042), reference
+
+
+def _mixed_views(images: Tensor, reference: Tensor) -> tuple[Tensor, Tensor]:
+    """A third of the views keep their own stain and sharpness, in which faint rings and shapes show best."""
+    count = len(images) // 3
+    plain = augment.as_images(images[:count])
+    plain = augment.turned(plain, SIZES_PX["red_expert"], augment.log_uniform(plain, 0.98, 1.02), shift_px=1.0)
+    others, colors = red_views(images[count:], reference[count:])
+    return torch.cat([plain, others]), torch.cat([reference[:count], colors])
 
 
 def resized(image: Tensor, size_px: int) -> Tensor:

@@ -39,7 +39,7 @@ def train(job: Job) -> None:
             logits = net(image.contiguous(memory_format=torch.channels_last))
         return functional.cross_entropy(logits, _targets(width, sights[rows]))
 
-    steps = fit(job, "scale", net, loss_at, lambda _: 3e-3)
+    steps = fit(job, "scale", net, loss_at, lambda _: 3e-3, muon=True)
     export_model(
         net,
         {"image": augment.as_images(images[:2])},
