@@ -12,12 +12,17 @@ from PIL import Image
 from hemoscope.drawing.field import draw_field
 from hemoscope.film.analyzer import Analyzer
 from hemoscope.models.card import find_cards
+from hemoscope.models.slots import Model
 from hemoscope_lab.cli.train import evaluate, train
 from hemoscope_lab.datasets.catalog import training_sets
 from hemoscope_lab.nets.anomaly import sliced_wasserstein
-from hemoscope_lab.training import augment, white
+from hemoscope_lab.nets.export import export_model
+from hemoscope_lab.nets.integers import quantize
+from hemoscope_lab.nets.red import red_expert
+from hemoscope_lab.training import augment, white, white_expert
 from hemoscope_lab.training.anomaly import fit_scorer
 from hemoscope_lab.training.loop import Job, any_of_loss, fit
+from hemoscope_lab.training.optimizers import Optimizers
 
 
 @pytest.fixture(scope="module")
@@ -45,10 +50,10 @@ def test_every_recipe_builds_a_model_that_loads(own_data, tmp_path, monkeypatch)
     monkeypatch.setenv("HEMOSCOPE_LAB_WEIGHTS", os.fspath(tmp_path))  # nothing is downloaded
     monkeypatch.setenv("HEMOSCOPE_LAB_WORKERS", "1")
     monkeypatch.setattr(white, "BACKBONE", "convnext_atto")
-    monkeypatch.setattr(white, "TEACHER", "vit_tiny_patch16_224")
+    monkeypatch.setattr(white_expert, "BACKBONE", "vit_tiny_patch16_224")
     monkeypatch.setattr(white, "TEACHING_DEVICES", ("cpu", "cuda"))
     # One folder each, since a detector of a few steps would find no cells for the recipes that follow it.
-    for steps in (["detector"], ["scale"], ["white", "red", "anomaly", "calibration"]):
+    for steps in (["detector"], ["scale"], ["white", "white_expert", "red", "integers", "anomaly", "calibration"]):
         train(steps, own_data, tmp_path / steps[0], seconds=0.3, size=0.002)
     shipped = Analyzer().stamps
     changed = [
@@ -61,6 +66,7 @@ def test_every_recipe_builds_a_model_that_loads(own_data, tmp_path, monkeypatch)
     card = find_cards(tmp_path / "white")["white"][0]
     assert "ward" in card.trained["data"]
     assert "temperature" in card.calibration
+    assert card.trained["precision"] == "int8"
 
 
 def test_test_only_sets_never_train(own_data):
@@ -88,6 +94,29 @@ def test_an_interrupted_run_resumes(tmp_path, monkeypatch):
         fit(job, "net", net, loss_at, lambda _: 0.1)
     assert fit(Job(tmp_path, tmp_path, seconds=1e-9), "net", net, loss_at, lambda _: 0.1) == 2
     assert not list(tmp_path.glob("*.checkpoint"))
+
+
+def test_muon_moves_a_kernel_equally_in_every_direction():
+    torch.manual_seed(0)
+    net = torch.nn.Conv2d(16, 16, 3).to(memory_format=torch.channels_last)
+    before = net.weight.detach().clone()
+    (net(torch.randn(8, 16, 6, 6)) * torch.logspace(0, 1.5, 16)[:, None, None]).square().mean().mul(1e-3).backward()
+    Optimizers(net, lambda _: 0.01, muon=True).step(1)
+    gradient, step = (torch.linalg.svdvals(each.flatten(1)) for each in (net.weight.grad, net.weight - before))
+    assert gradient[0] > 100 * gradient[-1]
+    assert step[0] < 4 * step[11]
+
+
+def test_integers_keep_a_networks_outputs_whatever_the_batch(tmp_path):
+    torch.manual_seed(0)
+    net, inputs = red_expert(), {"image": torch.rand(8, 3, 64, 64), "reference": torch.rand(8, 3) / 2}
+    card = export_model(net, inputs, ("logits", "parasite", "features"), tmp_path, slot="red", name="test", licence="")
+    feed = {name: tensor.numpy() for name, tensor in inputs.items()}
+    exact = Model(card, tmp_path).run(**feed)["features"]
+    rounded = Model(quantize(tmp_path, [feed]), tmp_path)
+    features = rounded.run(**feed)["features"]
+    assert 0 < abs(features - exact).mean() < 0.1 * exact.mean()
+    assert rounded.run(**{name: rows[:1] for name, rows in feed.items()})["features"] == pytest.approx(features[:1])
 
 
 def test_a_partial_label_costs_the_log_of_its_classes_together():

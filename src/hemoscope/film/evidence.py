@@ -51,7 +51,7 @@ def _evidence(analyzer: Analyzer, picture: Picture, field: Field, cell: Cells) -
     if kind == "red":
         outputs = run_red(model, crops, np.array(field.red_density or TYPICAL_RED_DENSITY, np.float32))
     else:
-        outputs = model.run(image=as_batch(crops))
+        outputs = model.alone.run(image=as_batch(crops))
     if "maps" in outputs:
         label = cell.label_names()[0]
         label = label if label in model.card.labels else WHITE_LABELS[int(cell.probabilities[0].argmax())]

@@ -62,6 +62,8 @@ def find_cards(models: Path | None = None) -> dict[str, tuple[Card, Path]]:
         own = _cards_in(models)
         if not own:
             raise InputError(f"{models}: no {CARD_FILE} in this folder or its subfolders")
+        if "white" in own:  # the shipped expert would outvote the classifier that was asked for
+            found.pop("white_expert", None)
         found |= own
     return found
 

@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 
 from hemoscope.core.arrays import Floats
 from hemoscope.core.errors import InputError
+from hemoscope.core.labels import NEUTROPHILS, NORMAL_WHITE
 from hemoscope.models.card import MODEL_FILE, SHIPPED, Card, find_cards
 
 _NEEDED_SLOTS = ("scale", "detector", "white", "red", "red_expert")
-FILM_SLOTS = (*_NEEDED_SLOTS, "white_anomaly", "red_anomaly")
+FILM_SLOTS = (*_NEEDED_SLOTS, "white_expert", "white_anomaly", "red_anomaly")
+_NORMAL_TYPES = (NEUTROPHILS, *((label,) for label in NORMAL_WHITE))
 _BATCH_VALUES = 300_000  # input values in one pass: bounds memory, and keeps the activations in cache
 
 
@@ -30,6 +32,16 @@ class Model:
     @property
     def unadapted(self) -> "Model":
         """The model without a site profile."""
+        return self
+
+    @property
+    def alone(self) -> "Model":
+        """The model without its expert, for when only its maps and features are wanted."""
+        return self
+
+    @property
+    def thorough(self) -> "Model":
+        """The model with the same logits and the richest embedding."""
         return self
 
     @property
@@ -67,14 +79,63 @@ class Model:
         return outputs["parasite"]
 
 
+class WithExpert(Model):
+    """A white-cell classifier whose logits are averaged with a larger network's, unless the cell is plainly normal."""
+
+    def __init__(self, first: Model, expert: Model, *, every_cell: bool = False) -> None:
+        self.card, self._first, self._expert, self._every_cell = first.card, first, expert, every_cell
+
+    @property
+    def alone(self) -> Model:
+        return self._first
+
+    @property
+    def thorough(self) -> Model:
+        return WithExpert(self._first, self._expert, every_cell=True)
+
+    def run(self, **inputs: Floats) -> dict[str, Floats]:
+        outputs = self._first.run(**inputs)
+        types = np.array([np.isin(self.card.labels, labels) for labels in _NORMAL_TYPES])
+        plainness = (softmax(self.logits(outputs)) @ types.T).max(axis=1)
+        asked = plainness < self._expert.card.thresholds.get("asked_below", 1.0)
+        shown = asked | self._every_cell
+        if shown.any():
+            second = self._expert.run(image=inputs["image"][shown])
+            outputs["logits"][asked] = self._voted(outputs["logits"][asked], second["logits"][asked[shown]])
+            if self._every_cell:
+                outputs["embedding"] = np.hstack([_of_unit_length(each["embedding"]) for each in (outputs, second)])
+        return outputs
+
+    def _voted(self, first: Floats, second: Floats) -> Floats:
+        """The mean, but with no more lead for `blast` than before: the expert takes more lymphocytes for blasts."""
+        mean, is_blast = (first + second) / 2, np.equal(self.card.labels, "blast")
+
+        def lead(logits: Floats) -> Floats:
+            calibrated = self.logits({"logits": logits})
+            return calibrated[:, is_blast] - calibrated[:, ~is_blast].max(axis=1, keepdims=True)
+
+        mean[:, is_blast] -= np.maximum(lead(mean) - lead(first), 0)
+        return mean
+
+
+def _of_unit_length(rows: Floats) -> Floats:
+    return np.asarray(rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9), np.float32)
+
+
 def load_models(folder: Path | None = None, threads: int | None = None) -> dict[str, Model]:
     """The shipped film models by slot, with those in `folder` in their place."""
     found = find_cards(folder)
     if missing := [slot for slot in _NEEDED_SLOTS if slot not in found]:
         raise InputError(f"{SHIPPED}: no {missing[0]} model, so this installation is incomplete; install it again")
-    return {
+    models = {
         slot: _cached_model(where, repr(card), threads) for slot, (card, where) in found.items() if slot in FILM_SLOTS
     }
+    if "white_expert" in models:
+        white, expert = models["white"].card, models["white_expert"].card
+        if (white.input, white.labels) != (expert.input, expert.labels):
+            raise InputError(f"{found['white_expert'][1]}: its input and labels must be the white-cell classifier's")
+        models["white"] = WithExpert(models["white"], models["white_expert"])
+    return models
 
 
 @lru_cache(maxsize=32)

@@ -16,9 +16,9 @@ from hemoscope.sites.heads import Head
 from hemoscope.sites.shelf import Profile, site_folder, write_arrays
 
 Fit = dict[str, Floats]  # "SLOT.PART" -> values
-_FIT_METHOD = "1"  # change it with the fitting, so that kept fits are made again
+_FIT_METHOD = "2"  # change it with the fitting, so that kept fits are made again
 _PARASITE_MARGIN = 2.5  # logits by which a reviewed cell should clear the threshold
-_MOST_PARASITE_DROP = 2.0  # logits: dismissed suspects cannot hide a plain parasite
+_MOST_PARASITE_SHIFT = 2.0  # logits: a profile can neither hide a plain parasite nor infect a plain cell
 _MOST_ANOMALY_SHIFT = 2.0
 _FEWEST_NORMAL = 15
 
@@ -34,8 +34,12 @@ class AdaptedModel(Model):
     def unadapted(self) -> Model:
         return self._base
 
+    @property
+    def alone(self) -> Model:
+        return self._base.alone
+
     def run(self, **inputs: Floats) -> dict[str, Floats]:
-        outputs = self._base.run(**inputs)
+        outputs = self._base.thorough.run(**inputs)
         return outputs if self._shift is None else outputs | {"score": outputs["score"] - self._shift}
 
     def logits(self, outputs: Mapping[str, Floats]) -> Floats:
@@ -53,7 +57,7 @@ class AdaptedModel(Model):
         logit = self._base.parasite_logit(outputs)
         if self._head is None:
             return logit
-        return logit + np.maximum(self._head(_embedding(outputs))[:, 0], -_MOST_PARASITE_DROP)
+        return logit + np.clip(self._head(_embedding(outputs))[:, 0], -_MOST_PARASITE_SHIFT, _MOST_PARASITE_SHIFT)
 
 
 def adapted_models(models: Mapping[str, Model], fit: Fit) -> dict[str, Model]:
@@ -76,7 +80,8 @@ def kept_fit(models: Mapping[str, Model], profile: Profile) -> Fit:
 def fit_examples(models: Mapping[str, Model], examples: Examples) -> Fit:
     fit: Fit = {}
     if len(examples.white):
-        outputs = white_outputs(models["white"], examples)
+        is_taught = (examples.white_labels != UNLABELLED).any()
+        outputs = white_outputs(models["white"].thorough if is_taught else models["white"], examples)
         fit |= _white_head(models["white"], outputs, examples.white_labels)
         named = np.array(models["white"].card.labels)[models["white"].logits(outputs).argmax(axis=1)]
         labels = np.where(examples.white_labels == UNLABELLED, named, examples.white_labels)
@@ -139,7 +144,7 @@ def _parasite_head(expert: Model, examples: Examples) -> Fit:
     threshold = expert.card.thresholds["parasite"]
     above = expert.parasite_logit(outputs) - np.log(threshold / (1 - threshold))
     corrections = np.where(infected, np.maximum(_PARASITE_MARGIN - above, 0), np.minimum(-_PARASITE_MARGIN - above, 0))
-    head = Head.fitted(_embedding(outputs), corrections[:, None], ridge=0.3, reach=0.8)
+    head = Head.fitted(_embedding(outputs), corrections[:, None], ridge=0.3, reach=0.4)
     return {f"red_expert.{part}": values for part, values in asdict(head).items()}
 
 

@@ -30,7 +30,7 @@ class Sizes(NamedTuple):
     small_slide: SlideSize = SlideSize((8192, 4096), red_per_white=40, variety=8)
     slide: SlideSize = SlideSize((45_000, 22_300))
     large_slide: SlideSize = SlideSize((141_000, 71_000))
-    cases: int = 8
+    cases: int = 24
     photos_a_case: int = 10
     request_seconds: float = 6
     relabels: int = 15

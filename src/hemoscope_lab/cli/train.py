@@ -10,7 +10,10 @@ from hemoscope.core.errors import InputError
 from hemoscope_lab.cli.options import DEFAULT_DATA, Data
 
 # In order: each step builds on the models before it. The seconds are of training on one recent GPU.
-STEPS = {"detector": 120, "scale": 60, "white": 300, "red": 180, "anomaly": 0, "calibration": 0, "cbc": 0}
+STEPS = {
+    **{"detector": 120, "scale": 60, "white": 300, "white_expert": 150, "red": 180},
+    **{"integers": 0, "anomaly": 0, "calibration": 0, "cbc": 0},
+}
 PARTS = ("detection", "white", "red", "anomaly", "films", "sites", "cbc")
 _CPU_SLOWER = 12
 
@@ -49,9 +52,9 @@ def evaluate(
         Path | None, Option(metavar="DIR", help="Default: results for the shipped models on test, else runs/results.")
     ] = None,
 ) -> None:
-    """Measure models through the public API. The shipped models' figures also go into docs/accuracy.md."""
+    """Measure models through the public API. The shipped models' figures also go into docs/accuracy.md and cards."""
     chosen = _chosen(parts, PARTS, data)
-    from hemoscope_lab.evaluation.page import measure_parts, rewrite_tables
+    from hemoscope_lab.evaluation.page import measure_parts, record_in_cards, rewrite_tables
     from hemoscope_lab.evaluation.trial import Trial
 
     results, page = Path("results"), Path("docs/accuracy.md")
@@ -59,6 +62,7 @@ def evaluate(
     measure_parts(Trial(data, models, split), chosen, out)
     if out.is_relative_to(results) and page.exists():
         rewrite_tables(results, page)
+        record_in_cards(results)
 
 
 def _chosen(given: list[str] | None, known: tuple[str, ...], data: Path) -> list[str]:

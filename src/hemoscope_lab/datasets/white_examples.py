@@ -1,6 +1,7 @@
 """The white-cell classifier's examples: real cells, smudges made from them, drawn cells, and what is no white cell."""
 
 import csv
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from hemoscope.core.labels import NEUTROPHILS, WHITE_LABELS
 from hemoscope.drawing.dirt import artifact
 from hemoscope.drawing.malaria import STAGES, infected_red_cell
 from hemoscope.drawing.platelets import platelet
+from hemoscope.drawing.red import red_cell
 from hemoscope.drawing.red_forms import RedLook
 from hemoscope.drawing.sprite import Sprite, stamp
 from hemoscope.drawing.stain import Stain
@@ -65,9 +67,15 @@ def real_white(data: Path, split: str, size: float) -> list[WhiteExample]:
     return labelled + model_labelled_white(data, split, size)
 
 
-def white_examples(data: Path, models: Path | None, size: float, seed: int) -> tuple[list[WhiteExample], np.ndarray]:
+def white_examples(
+    data: Path, models: Path | None, size: float, seed: int, leave_out: Sequence[str] = ()
+) -> tuple[list[WhiteExample], np.ndarray]:
     """The training examples, and surroundings with no white cell to lay them in."""
-    real = real_white(data, "train", size)
+
+    def kept(examples: list[WhiteExample]) -> list[WhiteExample]:
+        return [example for example in examples if not {example.label, example.source} & set(leave_out)]
+
+    real = kept(real_white(data, "train", size))  # first, so that nothing is made from what is left out
     nucleated = [example for example in real if example.label in WHITE_LABELS and example.planes[..., 4].sum() > 5e4]
     count = max(16, round(2000 * size))
     seeds = range(seed * 100_000, seed * 100_000 + count)
@@ -78,7 +86,7 @@ def white_examples(data: Path, models: Path | None, size: float, seed: int) -> t
     around = [crop for crops in made_in_parallel(_surroundings, fields) for crop in crops]
     made += [_real(cut_out(crop), "red_cell", "fields") for crop in around[::3]]
     around += made_in_parallel(drawn_surroundings, seeds[: count // 2])
-    return real + made, np.stack(around)
+    return real + kept(made), np.stack(around)
 
 
 def reshaped_white(real: list[WhiteExample], seeds: range) -> list[WhiteExample]:
@@ -177,7 +185,9 @@ def _drawn(seed: int) -> WhiteExample:
     rng = np.random.default_rng([seed, 3])
     stain = Stain.random(rng) if rng.random() < 0.8 else Stain()
     label = str(rng.choice([*WHITE_LABELS, *["red_cell"] * 6, "platelet", *["platelet_clump"] * 2, *["debris"] * 4]))
-    if label == "red_cell":
+    if label == "red_cell" and rng.random() < 0.45:
+        sprite = _dark_heap(rng, stain)
+    elif label == "red_cell":
         sprite = infected_red_cell(rng, CELL_SET_RED_PX, stain, str(rng.choice(STAGES[1:])), RedLook.random(rng))
     elif label.startswith("platelet"):
         sprite = platelet(rng, CELL_SET_RED_PX, stain, "giant_platelet" if label == "platelet" else label)
@@ -192,6 +202,17 @@ def _drawn(seed: int) -> WhiteExample:
     else:
         sprite = white_cell(rng, CELL_SET_RED_PX, stain, label)
     return _alone(sprite, label, "drawn", floats(stain.red), floats(stain.nucleus))
+
+
+def _dark_heap(rng: np.random.Generator, stain: Stain) -> Sprite:
+    """Red cells, often crenated, lying on one another: as dark as a nucleus, and at times as lobed."""
+    canvas, look = np.zeros((SIDE_PX, SIDE_PX, 4), np.float32), RedLook.random(rng)
+    count, shape = int(rng.integers(1, 6)), str(rng.choice(["burr", "burr", "spherocyte", "normal"]))
+    for x, y in SIDE_PX / 2 + rng.normal(0, 0.16 * CELL_SET_RED_PX * (count - 1) ** 0.6, (count, 2)):
+        cell = red_cell(rng, CELL_SET_RED_PX * rng.uniform(0.8, 1.25), stain, shape, look)
+        stamp(canvas, np.dstack([cell.density, cell.mask]), x, y, merge=0.7)
+    depth = rng.uniform(1.0, 2.6) if max(stain.red) < 0.9 else 1.3
+    return Sprite(canvas[..., :3] * depth, canvas[..., 3].clip(0, 1))
 
 
 def _surroundings(survey: Survey) -> list[np.ndarray]:

@@ -15,13 +15,14 @@ from hemoscope_lab.evaluation.trial import Trial, as_types, flagged
 
 # Training shows every class about equally often; a film does not. These logits lean toward the common ones.
 WHITE_PRIOR = {
-    "blast": -2.0,
+    "blast": -1.75,
     "promyelocyte": -1.2,
     "myelocyte": -0.7,
     "metamyelocyte": -0.7,
     "erythroblast": -0.5,
     "smudge": -0.5,
 }
+EXPERT_BELOW = 0.93  # the chance of one normal type from which a white cell needs no second network
 RED_PRIOR = {"normal": 0.8, "macrocyte": -0.5}
 RED_THRESHOLDS = {"parasite": 0.1, "second_look": 0.6}
 FALSE_PARASITES = 0.001  # the share of uninfected cells that the threshold lets through
@@ -34,6 +35,7 @@ def calibrate(data: Path, models: Path) -> None:
         if models not in folder.parents and slot != "cbc":
             shutil.copytree(folder, models / slot)
     _update(models, "white", calibration=WHITE_PRIOR, thresholds={"evidence_inside": 0})
+    _update(models, "white_expert", thresholds={"asked_below": EXPERT_BELOW})
     _update(models, "red", calibration=RED_PRIOR, thresholds=RED_THRESHOLDS)
     _update(models, "red_expert", calibration=RED_PRIOR)
     trial = Trial(data, models, "val")

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from importlib import import_module
 from itertools import groupby
 from pathlib import Path
@@ -10,10 +10,9 @@ from typing import Any
 
 from hemoscope.models.card import find_cards
 from hemoscope_lab.datasets.catalog import TEST_ONLY
-from hemoscope_lab.evaluation import cbc
+from hemoscope_lab.evaluation import anomaly, cbc, detection, red, white
 from hemoscope_lab.evaluation.sites import LABELLED_ACCURACY, UNLABELLED_ACCURACY
 from hemoscope_lab.evaluation.trial import Figure, Row, Trial
-from hemoscope_lab.evaluation.white import UNSEEN_LABS
 from hemoscope_lab.metrics.tables import dig, fill_blocks, percent, table
 
 FILM_PARTS = ("detection", "white", "red", "anomaly", "films", "sites")
@@ -48,17 +47,45 @@ def rewrite_tables(results: Path, page: Path) -> None:
     fill_blocks(page, blocks)
 
 
+def record_in_cards(results: Path) -> None:
+    """Give each shipped film model's card the figures that rest mostly on it."""
+    rows = [row for part in FILM_PARTS for row in _rows(results / f"{part}.json")]
+    for slot, (card, folder) in find_cards().items():
+        own = [row for row in rows if row.section == _SECTION_OF_SLOT.get(slot)]
+        if slot.endswith("_anomaly"):
+            own = [row for row in own if (row.source == "chula-rbc12") == (slot == "red_anomaly")]
+        if own:
+            measured = [
+                {"data": f"{row.source} test", "measure": row.measure, "value": round(row.figure["value"], 4)}
+                for row in own
+            ]
+            replace(card, measured=measured).write(folder)
+
+
+_SECTION_OF_SLOT = {
+    **dict.fromkeys(("scale", "detector"), detection.SECTION),
+    **dict.fromkeys(("white", "white_expert"), white.SECTION),
+    **dict.fromkeys(("white_anomaly", "red_anomaly"), anomaly.SECTION),
+    **{"red": red.SHAPES, "red_expert": red.PARASITES},
+}
 _BY_LAB = ("balanced accuracy", UNLABELLED_ACCURACY, LABELLED_ACCURACY)
 
 
 def _by_lab(rows: Sequence[Row], papers: Path) -> str:
     found = {(row.source, row.measure): row for row in rows}
     body = []
-    for lab in UNSEEN_LABS:
+    for lab in white.UNSEEN_LABS:
         own = [found.get((lab, measure)) for measure in _BY_LAB]
         cells = [_shown(row.figure) + f"; target {row.target}" * bool(row.target) if row else "" for row in own]
-        body.append([lab, *cells, _best_paper(papers, lab)])
-    return table(["Lab", "Out of the box", "Unlabelled profile", "10 cells a type", "Best paper method"], body)
+        body.append([lab, *cells, _adapted(papers / "wbc-analyzer.json", lab), _best_paper(papers, lab)])
+    header = ["Lab", "Out of the box", "Unlabelled profile", "10 cells a type", "`adapt`: before, after"]
+    return table([*header, "Best paper method"], body)
+
+
+def _adapted(results: Path, lab: str) -> str:
+    stages = _read(results)["stages"] if results.exists() else {}
+    steps = (("film model", "tests"), ("film model adapted", "keeping blasts"))
+    return ", ".join(percent(dig(stages, *step, lab, "balanced_accuracy", "value")) for step in steps)
 
 
 def _best_paper(papers: Path, lab: str) -> str:

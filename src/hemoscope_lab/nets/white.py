@@ -1,4 +1,6 @@
-"""The white-cell classifier and its teacher. Neither has a layer that depends on the batch."""
+"""The white-cell classifier and its expert. Neither has a layer that depends on the batch."""
+
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -48,20 +50,26 @@ def _middle(features: Tensor) -> Tensor:
     return features[..., margin:-margin, margin:-margin].mean((2, 3))
 
 
-class Teacher(nn.Module):
-    """A vision transformer: sturdier across labs than the shipped net, and too slow and large to ship."""
+class WhiteExpert(nn.Module):
+    """Most of a vision transformer: sturdier across labs than `WhiteNet`, and too slow to see every cell."""
 
-    SIZE_PX = 126
+    SIZE_PX, BLOCKS, FROZEN_BLOCKS = 112, 10, 2
 
     def __init__(self, backbone: str, classes: int, pretrained: bool = True) -> None:
         super().__init__()
-        self.body, _ = create_backbone(
-            backbone, pretrained=pretrained, num_classes=0, img_size=self.SIZE_PX, drop_path_rate=0.1
-        )
-        self.head = nn.LazyLinear(classes)
-        self(torch.zeros(1, 3, 128, 128))
+        self.body: Any = create_backbone(backbone, pretrained=pretrained, num_classes=0, img_size=self.SIZE_PX)[0]
+        self.body.blocks = self.body.blocks[: self.BLOCKS]
+        self.body.requires_grad_(False)
+        for part in (self.body.blocks[min(self.FROZEN_BLOCKS, len(self.body.blocks) - 1) :], self.body.norm):
+            part.requires_grad_(True)
+        self.head = nn.Linear(2 * self.body.embed_dim, classes)
+        nn.init.zeros_(self.head.weight)  # so that the first steps do not shake the pretrained layers
 
-    def forward(self, image: Tensor) -> Tensor:
-        margin = (image.shape[-1] - self.SIZE_PX) // 2
+    def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
+        """Logits, and an embedding for site profiles."""
+        margin = (int(image.shape[-1]) - self.SIZE_PX) // 2
         inner = image[..., margin : margin + self.SIZE_PX, margin : margin + self.SIZE_PX]
-        return self.head(self.body(_standardized(inner))).float()
+        tokens = self.body.forward_features(_standardized(inner))
+        grid = tokens[:, 1:].transpose(1, 2).unflatten(2, self.body.patch_embed.grid_size)
+        embedding = torch.cat([tokens[:, 0], _middle(grid)], 1)
+        return self.head(embedding).float(), embedding.float()

@@ -71,7 +71,7 @@ def _white_features(job: Job, model: Model, split: str) -> Tensor:
     views = WhiteViews(examples, np.stack([drawn_surroundings(seed) for seed in range(60)]), _CPU)
     groups = [(example.label, example.source) for example in examples]
     weights = group_weights(groups, lambda group, _: 0.2 if group[1] in (*CROWDED_SETS, "drawn") else 1.0, _CPU)
-    return _features(lambda: model.run(image=_array(views(draw(weights, 50), framed=False))), job, split, 3000)
+    return _features(lambda: model.alone.run(image=_array(views(draw(weights, 50), framed=False))), job, split, 3000)
 
 
 def _red_features(job: Job, model: Model, split: str) -> Tensor:

@@ -86,7 +86,13 @@ def measure_product(tests: Mapping[str, Sample], models: Path | None = None) -> 
             models=models,
         )
         scores[lab] = sample.score([cell["label"] or "unidentified" for cell in result.to_dict()["cells"]])
-    return {"tests": scores, **_cost(*find_cards(models)["white"])}
+    networks = [found for slot, found in find_cards(models).items() if slot in ("white", "white_expert")]
+    return {
+        "tests": scores,
+        "model": ", ".join(card.stamp for card, _ in networks),
+        "cpu_ms": sum(_cpu_ms(*network) for network in networks),
+        "megabytes": sum((folder / MODEL_FILE).stat().st_size for _, folder in networks) / 1e6,
+    }
 
 
 def _as_exported(example: Example) -> Any:
@@ -95,7 +101,7 @@ def _as_exported(example: Example) -> Any:
     return example.crop(round(FIELD_CROP_RED_CELLS * example.red_px), FIELD_CROP_RED_CELLS)
 
 
-def _cost(card: Card, folder: Path, repeats: int = 5) -> dict[str, Any]:
+def _cpu_ms(card: Card, folder: Path, repeats: int = 5) -> float:
     """The network alone, for one cell on one thread."""
     session, size_px = Model(card, folder, threads=1).session, card.input["size_px"]
     feed = {
@@ -106,8 +112,7 @@ def _cost(card: Card, folder: Path, repeats: int = 5) -> dict[str, Any]:
     started = time.process_time()
     for _ in range(repeats):
         session.run(None, feed)
-    cpu_ms = 1000 * (time.process_time() - started) / repeats
-    return {"model": card.stamp, "cpu_ms": cpu_ms, "megabytes": (folder / MODEL_FILE).stat().st_size / 1e6}
+    return 1000 * (time.process_time() - started) / repeats
 
 
 def _draw_gradcam(path: Path, folder: Path, inputs: Crops, crops: Crops) -> None:
