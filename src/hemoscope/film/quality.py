@@ -64,9 +64,8 @@ def edge_blur_px(gray: np.ndarray, mask: np.ndarray | None = None) -> float:
     """
     steepness = []
     for sigma in (_FINE, _COARSE):
-        along_x, along_y = (
-            cv2.Sobel(cv2.GaussianBlur(gray, (0, 0), sigma), -1, *axis, ksize=1) for axis in ((1, 0), (0, 1))
-        )
+        smooth = cv2.GaussianBlur(gray, (0, 0), sigma)
+        along_x, along_y = (cv2.Sobel(smooth, -1, *axis, ksize=1) for axis in ((1, 0), (0, 1)))
         slope = cv2.magnitude(along_x, along_y)
         steepness.append(cv2.mean(slope * slope * slope, mask)[0] + 1e-6)
     ratio = max(steepness[0] / steepness[1], 1.01)

@@ -84,6 +84,7 @@ class WithExpert(Model):
 
     def __init__(self, first: Model, expert: Model, *, every_cell: bool = False) -> None:
         self.card, self._first, self._expert, self._every_cell = first.card, first, expert, every_cell
+        self._types = np.array([[label in labels for label in self.card.labels] for labels in _NORMAL_TYPES])
 
     @property
     def alone(self) -> Model:
@@ -95,8 +96,7 @@ class WithExpert(Model):
 
     def run(self, **inputs: Floats) -> dict[str, Floats]:
         outputs = self._first.run(**inputs)
-        types = np.array([np.isin(self.card.labels, labels) for labels in _NORMAL_TYPES])
-        plainness = (softmax(self.logits(outputs)) @ types.T).max(axis=1)
+        plainness = (softmax(self.logits(outputs)) @ self._types.T).max(axis=1)
         asked = plainness < self._expert.card.thresholds.get("asked_below", 1.0)
         shown = asked | self._every_cell
         if shown.any():

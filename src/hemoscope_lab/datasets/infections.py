@@ -74,7 +74,7 @@ def _composed(
     if swollen:
         canvas = canvas * (1 - mask * rng.uniform(0, 0.6))[..., None]
     elif "parasite" not in addition and rng.random() < 0.35:  # a young or shrunken cell, darker and of another hue
-        canvas = canvas * (1 + mask[..., None] * (rng.uniform(0, 1) + rng.normal(0, 0.12, 3)))
+        canvas = canvas * (1 + mask[..., None] * floats(rng.uniform(0, 1) + rng.normal(0, 0.12, 3)))
 
     if addition == "real parasite" and parasites:
         body = np.rot90(parasites[int(rng.integers(len(parasites)))], int(rng.integers(4)))

@@ -57,12 +57,14 @@ class WhiteExpert(nn.Module):
 
     def __init__(self, backbone: str, classes: int, pretrained: bool = True) -> None:
         super().__init__()
-        self.body: Any = create_backbone(backbone, pretrained=pretrained, num_classes=0, img_size=self.SIZE_PX)[0]
-        self.body.blocks = self.body.blocks[: self.BLOCKS]
-        self.body.requires_grad_(False)
-        for part in (self.body.blocks[min(self.FROZEN_BLOCKS, len(self.body.blocks) - 1) :], self.body.norm):
+        body: Any
+        body, _ = create_backbone(backbone, pretrained=pretrained, num_classes=0, img_size=self.SIZE_PX)
+        body.blocks = body.blocks[: self.BLOCKS]
+        body.requires_grad_(False)
+        for part in (body.blocks[self.FROZEN_BLOCKS :], body.norm):
             part.requires_grad_(True)
-        self.head = nn.Linear(2 * self.body.embed_dim, classes)
+        self.body: Any = body
+        self.head = nn.Linear(2 * body.embed_dim, classes)
         nn.init.zeros_(self.head.weight)  # so that the first steps do not shake the pretrained layers
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
