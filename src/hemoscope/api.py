@@ -35,11 +35,14 @@ class Analysis(FilmResult):
 
     sources: tuple[Source, ...]
     analyzer: Analyzer | None = None  # for the heat maps
+    threads: int | None = None  # that the report may use
 
     @classmethod
-    def of(cls, result: FilmResult, sources: Iterable[Source], analyzer: Analyzer | None = None) -> "Analysis":
+    def of(
+        cls, result: FilmResult, sources: Iterable[Source], analyzer: Analyzer | None = None, threads: int | None = None
+    ) -> "Analysis":
         known = {entry.name: getattr(result, entry.name) for entry in fields(FilmResult)}
-        return cls(**known, sources=tuple(sources), analyzer=analyzer)
+        return cls(**known, sources=tuple(sources), analyzer=analyzer, threads=threads)
 
     def to_html(self, details: CaseDetails = UNSIGNED) -> str:
         return render("html", self, details, self._pictures(brief=False)).decode()
@@ -64,7 +67,12 @@ class Analysis(FilmResult):
 
     def _pictures(self, brief: bool, progress: Progress | None = None) -> Pictures:
         return collect_pictures(
-            self, lambda index: self.sources[index].open(), self.analyzer, brief=brief, progress=progress
+            self,
+            lambda index: self.sources[index].open(),
+            self.analyzer,
+            brief=brief,
+            workers=self.threads,
+            progress=progress,
         )
 
 
@@ -93,7 +101,7 @@ def analyze_film(
     sources = find_sources(images)
     analyzer = _analyzer(sources, models, um_per_px, site, threads)
     film = read_film(sources, analyzer, progress, whole_slide=whole_slide, workers=threads)
-    return Analysis.of(judge(audited(film, sources, analyzer)), sources, analyzer)
+    return Analysis.of(judge(audited(film, sources, analyzer)), sources, analyzer, threads)
 
 
 def classify_cells(

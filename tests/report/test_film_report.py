@@ -8,9 +8,11 @@ import numpy as np
 import pytest
 from made_films import cells_of, made_film, single_cells
 
+import hemoscope
 from hemoscope.core.cells import Cells
 from hemoscope.core.errors import InputError
 from hemoscope.core.film import Field, Film
+from hemoscope.drawing.field import draw_field
 from hemoscope.images.array import ArrayPicture
 from hemoscope.report.cells_csv import cells_csv
 from hemoscope.report.details import UNSIGNED, CaseDetails
@@ -116,3 +118,10 @@ def test_a_failed_write_leaves_the_earlier_report_whole(tmp_path):
     with pytest.raises(InputError):
         write_all({tmp_path / "a": b"later", tmp_path / "a" / "b": b""})
     assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [("a", "earlier")]
+
+
+def test_a_limit_on_threads_holds_for_the_report(monkeypatch):
+    monkeypatch.setattr("hemoscope.film.pool.usable_cores", lambda: 4)
+    monkeypatch.setattr("hemoscope.film.pool.ThreadPoolExecutor", None)  # starting a pool would fail
+    photos = [draw_field(seed, size_px=(400, 300), red_px=40).image for seed in range(2)]
+    assert "<img" in hemoscope.analyze_film(photos, threads=1).to_html()

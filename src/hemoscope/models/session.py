@@ -15,7 +15,6 @@ def open_session(model: bytes, threads: int | None = None) -> onnxruntime.Infere
     options.intra_op_num_threads = threads or 0
     options.log_severity_level = 3
     options.enable_mem_pattern = False  # a plan for each new image size would only hold memory
-    options.enable_cpu_mem_arena = False  # each session would keep its own peak for good
     # Several sessions take turns, and one that spins while it waits steals the cores from the next.
     options.add_session_config_entry("session.force_spinning_stop", "1")
     available = onnxruntime.get_available_providers()

@@ -50,6 +50,7 @@ def collect_pictures(
     analyzer: Analyzer | None = None,
     *,
     brief: bool = False,
+    workers: int | None = None,
     progress: Callable[[int, int], None] | None = None,
 ) -> Pictures:
     """`brief` takes only the first cells of each finding, as the PDF shows them. Heat maps need the `analyzer`."""
@@ -75,7 +76,7 @@ def collect_pictures(
     wanted = sorted({*cropped, *mapped, *overlaid})
     is_huge = any(math.prod(field.size_px) > _HUGE_PHOTO_PIXELS for field in film.fields)
     pictures = Pictures()
-    for done, part in enumerate(in_order(of_field, wanted, 1 if is_huge else None), 1):
+    for done, part in enumerate(in_order(of_field, wanted, 1 if is_huge else workers), 1):
         pictures.cells.update(part.cells)
         pictures.maps.update(part.maps)
         pictures.fields.update(part.fields)
