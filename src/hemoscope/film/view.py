@@ -1,7 +1,7 @@
 """A part of a picture at the working scale and under even light, and crops from it."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, TypeVar
 
 import cv2
 import numpy as np
@@ -15,6 +15,7 @@ from hemoscope.models.card import Card
 
 WORKING_RED_PX = 24
 Crops = NDArray[np.uint8]  # (n, side, side, 3)
+Value = TypeVar("Value", bound=np.generic)
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,12 +61,12 @@ class View:
         return np.asarray((points - self.box[:2]) * self.zoom, np.float32)
 
     def is_lit(self, points: Floats) -> Mask:
-        return np.ones(len(points), bool) if self.lit is None else self._at(self.lit, points) > 0
+        return np.ones(len(points), bool) if self.lit is None else self.at(self.lit, points) > 0
 
     def densities(self, centers: Floats) -> Floats:
         """The optical density of the middle of a cell at each center."""
         side = round(0.7 * WORKING_RED_PX)
-        return density(self._at(cv2.blur(self.image, (side, side)), centers))
+        return density(self.at(np.asarray(cv2.blur(self.image, (side, side)), np.uint8), centers))
 
     def red_density(self, centers: Floats) -> Floats:
         """The median color of the red cells at `centers`: the film's own reference for its stain."""
@@ -122,9 +123,10 @@ class View:
         glass = cv2.warpAffine(self.background, to_background, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
         return np.asarray(glass, np.uint8)
 
-    def _at(self, working: NDArray[np.generic], points: Floats) -> NDArray[np.uint8]:
+    def at(self, working: NDArray[Value], points: Floats) -> NDArray[Value]:
+        """The values of an image of the working size, at points of the picture."""
         x, y = np.clip(self.to_working(points).astype(int), 0, np.subtract(working.shape[1::-1], 1)).T
-        return np.asarray(working[y, x], np.uint8)
+        return working[y, x]
 
 
 def squares_around(centers: Floats, side: float) -> Floats:

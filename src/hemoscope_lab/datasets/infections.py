@@ -51,7 +51,7 @@ def infection_examples(data: Path, hosts: Sequence[RedExample], size: float, see
         rng = np.random.default_rng([seed, index, 5])
         example = _composed(hosts[rng.integers(len(hosts))], parasites, platelets, rng)
         others = [hosts[row] for row in rng.integers(len(hosts), size=rng.choice([0, 0, 0, 1, 2, 3]))]
-        return _crowded(example, others, rng)
+        return _crowded(example, others, rng) if others else example
 
     return whole + made_in_parallel(made, range(max(32, round(60_000 * size))))
 
@@ -107,7 +107,7 @@ def _crowded(example: RedExample, others: Sequence[RedExample], rng: np.random.G
         body = (thickness * _middle_cell(thickness, 0.56))[..., None] * example.reference * rng.uniform(0.7, 1.4)
         place = (1 + 1j) * _MIDDLE + rng.uniform(0.7, 1.05) * RED_PX * np.exp(2j * np.pi * rng.random())
         stamp(canvas, floats(body), place.real, place.imag)
-    return replace(example, image=from_density(canvas)) if others else example
+    return replace(example, image=from_density(canvas))
 
 
 def _lay_mimic(canvas: Floats, what: str, stain: Stain, platelets: Sequence[Cutout], rng: np.random.Generator) -> None:

@@ -18,8 +18,7 @@ _ANGLES = np.linspace(-np.pi, np.pi, 72, endpoint=False)
 def reshaped(cutout: Cutout, rng: np.random.Generator, *, as_blast: bool) -> tuple[Floats, Floats]:
     """The cell's density and mask as a large lymphocyte, or with a blast's proportions."""
     side = len(cutout.cell)
-    rows, columns = np.nonzero(cutout.nucleus)
-    center = columns.mean(), rows.mean()
+    center = _center_of(cutout.nucleus)
     old_nucleus = _outline(cutout.nucleus, center)
     old_cell = np.maximum(_outline(cutout.cell, center) - 6, old_nucleus + 2.5)  # its mask has a margin of glass
 
@@ -40,8 +39,7 @@ def reshaped(cutout: Cutout, rng: np.random.Generator, *, as_blast: bool) -> tup
     was = np.where(
         radius < nucleus, radius / nucleus * old_nucleus, old_nucleus + 1.5 + outward * (old_cell - old_nucleus - 1.5)
     )
-    maps = floats(center[0] + was * np.cos(angle)), floats(center[1] + was * np.sin(angle))
-    warped = floats(cv2.remap(density(cutout.image), *maps, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE))
+    warped = _warped(cutout.image, center, was, angle)
 
     in_nucleus, mask = (floats(np.clip((edge - radius) / 1.6 + 0.5, 0, 1)) for edge in (nucleus, cell))
     cytoplasm = _cytoplasm(warped, (mask > 0.5) & (in_nucleus < 0.5), cell - radius, cutout.nucleus_density, rng)
@@ -53,8 +51,7 @@ def reshaped(cutout: Cutout, rng: np.random.Generator, *, as_blast: bool) -> tup
 def condensed(cutout: Cutout, rng: np.random.Generator) -> Rgb:
     """The image with the nucleus drawn in and darkened. The cell's own cytoplasm, edge and surroundings stay."""
     side = len(cutout.cell)
-    rows, columns = np.nonzero(cutout.nucleus)
-    center = columns.mean(), rows.mean()
+    center = _center_of(cutout.nucleus)
     old_nucleus = _outline(cutout.nucleus, center)
     cell = np.maximum(_outline(cutout.cell, center) - 5, old_nucleus + 3)
     shrink = min(rng.uniform(0.55, 0.76) * CELL_SET_RED_PX, rng.uniform(0.64, 0.76) * cell.mean()) / old_nucleus.mean()
@@ -71,8 +68,7 @@ def condensed(cutout: Cutout, rng: np.random.Generator) -> Rgb:
         [radius / nucleus * old_nucleus, old_nucleus + outward * (cell - old_nucleus)],
         radius,
     )
-    maps = floats(center[0] + was * np.cos(angle)), floats(center[1] + was * np.sin(angle))
-    warped = floats(cv2.remap(density(cutout.image), *maps, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE))
+    warped = _warped(cutout.image, center, was, angle)
     in_nucleus = np.clip((nucleus - radius) / 1.6 + 0.5, 0, 1)[..., None]
     in_cytoplasm = np.clip((cell + 1 - radius) / 4, 0, 1)[..., None] * (1 - in_nucleus)
     smoothed = cv2.GaussianBlur(warped * floats(in_cytoplasm), (0, 0), 2.5)
@@ -81,6 +77,17 @@ def condensed(cutout: Cutout, rng: np.random.Generator) -> Rgb:
     )  # hides the stretching
     paler = warped + (smoothed * rng.uniform(0.45, 1) - warped) * in_cytoplasm
     return from_density(floats(paler * (1 + rng.uniform(0, 0.35) * in_nucleus)))
+
+
+def _center_of(mask: np.ndarray) -> tuple[float, float]:
+    rows, columns = np.nonzero(mask)
+    return columns.mean(), rows.mean()
+
+
+def _warped(image: Rgb, center: tuple[float, float], radius: np.ndarray, angle: np.ndarray) -> Floats:
+    """The image's density, with each pixel taken from this radius and angle around `center`."""
+    maps = floats(center[0] + radius * np.cos(angle)), floats(center[1] + radius * np.sin(angle))
+    return floats(cv2.remap(density(image), *maps, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE))
 
 
 def _cytoplasm(

@@ -92,8 +92,7 @@ def _most_stained(view: View, centers: Floats, reference: Floats, rows: Rows, co
     optical, hue = density(view.image), reference / np.linalg.norm(reference)
     departure = np.linalg.norm(optical - (optical @ hue)[..., None] * hue, axis=2)
     nearby = cv2.dilate(cv2.blur(departure, (2, 2)), np.ones((WORKING_RED_PX * 2 // 3,) * 2, np.uint8))
-    x, y = np.clip(view.to_working(centers[rows]).astype(int), 0, np.subtract(nearby.shape[::-1], 1)).T
-    return rows[np.argsort(-nearby[y, x])[:count]]
+    return rows[np.argsort(-view.at(floats(nearby), centers[rows]))[:count]]
 
 
 def _of_drawn_field(seed: int) -> list[RedExample]:

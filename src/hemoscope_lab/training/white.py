@@ -5,12 +5,10 @@ import re
 from torch import Tensor, nn
 
 from hemoscope.film.white import CLASSES
-from hemoscope_lab.nets.export import export_model
 from hemoscope_lab.nets.white import WhiteExpert, WhiteNet
 from hemoscope_lab.training import white_expert
-from hemoscope_lab.training.loop import LICENCE, Job, distilled_loss, fit
-from hemoscope_lab.training.white_lessons import NOT_FOR, WhiteLessons
-from hemoscope_lab.training.white_views import RED_PX, SIZE_PX
+from hemoscope_lab.training.loop import Job, distilled_loss, fit
+from hemoscope_lab.training.white_lessons import WhiteLessons
 
 BACKBONE = "convnext_pico.d1_in1k"
 TEACHING_DEVICES = ("cuda",)  # on a CPU the teacher would take most of the time
@@ -37,20 +35,9 @@ def train(job: Job) -> None:
         return loss
 
     steps = fit(job, "white", nets, loss_at, _rate)
-    export_model(
-        nets["white"],
-        {"image": lessons.batch(2)[1]},
-        ("logits", "maps", "features", "embedding"),
-        job.out / "white",
-        slot="white",
-        name="white_v1",
-        licence=LICENCE,
-        input={"size_px": SIZE_PX, "red_px": RED_PX, "color": "balanced"},
-        labels=list(CLASSES),
-        trained=job.provenance("white", lessons.sources, steps)
-        | {"backbone": BACKBONE, "teacher": white_expert.BACKBONE if "teacher" in nets else None},
-        not_for=NOT_FOR,
-    )
+    teacher = white_expert.BACKBONE if "teacher" in nets else None
+    outputs = ("logits", "maps", "features", "embedding")
+    lessons.export(nets["white"], "white", outputs, steps, backbone=BACKBONE, teacher=teacher)
 
 
 def _rate(name: str) -> float:

@@ -5,11 +5,9 @@ import re
 from torch import Tensor
 
 from hemoscope.film.white import CLASSES
-from hemoscope_lab.nets.export import export_model
 from hemoscope_lab.nets.white import WhiteExpert
-from hemoscope_lab.training.loop import LICENCE, Job, fit
-from hemoscope_lab.training.white_lessons import NOT_FOR, WhiteLessons
-from hemoscope_lab.training.white_views import RED_PX, SIZE_PX
+from hemoscope_lab.training.loop import Job, fit
+from hemoscope_lab.training.white_lessons import WhiteLessons
 
 BACKBONE = "vit_small_patch14_dinov2.lvd142m"
 
@@ -23,19 +21,7 @@ def train(job: Job) -> None:
             return lessons.loss(net(image)[0], rows)
 
     steps = fit(job, "white_expert", net, loss_at, rate)
-    export_model(
-        net,
-        {"image": lessons.batch(2)[1]},
-        ("logits", "embedding"),
-        job.out / "white_expert",
-        slot="white_expert",
-        name="white_expert_v1",
-        licence=LICENCE,
-        input={"size_px": SIZE_PX, "red_px": RED_PX, "color": "balanced"},
-        labels=list(CLASSES),
-        trained=job.provenance("white_expert", lessons.sources, steps) | {"backbone": BACKBONE},
-        not_for=NOT_FOR,
-    )
+    lessons.export(net, "white_expert", ("logits", "embedding"), steps, backbone=BACKBONE)
 
 
 def rate(name: str) -> float:

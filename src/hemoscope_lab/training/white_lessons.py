@@ -1,18 +1,19 @@
 """What the white-cell networks learn from: which examples are drawn how often, and the loss on them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
 from hemoscope.core.labels import WHITE_LABELS
 from hemoscope.film.white import CLASSES
 from hemoscope_lab.datasets.white_examples import RESHAPED, WhiteExample, white_examples
-from hemoscope_lab.training.loop import Job, any_of_loss
+from hemoscope_lab.nets.export import export_model
+from hemoscope_lab.training.loop import LICENCE, Job, any_of_loss
 from hemoscope_lab.training.sampling import column, draw, group_weights
-from hemoscope_lab.training.white_views import WhiteViews
+from hemoscope_lab.training.white_views import RED_PX, SIZE_PX, WhiteViews
 
-NOT_FOR = ["bone marrow", "lymphoma cells and reactive lymphocytes", "diagnosis without review"]
 _CLASS_SHARES = {
     "lymphocyte": 2.4,
     "monocyte": 1.7,
@@ -31,7 +32,7 @@ _ABSENT_CLASS_LOGIT = -1.0
 class WhiteLessons:
     def __init__(self, job: Job) -> None:
         examples, surroundings = white_examples(job.data, job.models, job.size, job.seed, job.leave_out)
-        self.sources = {example.source for example in examples}
+        self._job, self._sources = job, {example.source for example in examples}
         self._views = WhiteViews(examples, surroundings, job.device)
         self._allowed = column(examples, "allowed", job.device)
         self._weights, self._priors = _weights(examples, job.device), _source_priors(examples, self._allowed)
@@ -43,6 +44,22 @@ class WhiteLessons:
 
     def loss(self, logits: Tensor, rows: Tensor) -> Tensor:
         return any_of_loss(logits + self._priors[rows], self._allowed[rows]).mean()
+
+    def export(self, net: nn.Module, slot: str, outputs: Sequence[str], steps: int, **trained: Any) -> None:
+        """Both networks get the same input and labels, which the runtime needs to pair them."""
+        export_model(
+            net,
+            {"image": self.batch(2)[1]},
+            outputs,
+            self._job.out / slot,
+            slot=slot,
+            name=f"{slot}_v1",
+            licence=LICENCE,
+            input={"size_px": SIZE_PX, "red_px": RED_PX, "color": "balanced"},
+            labels=list(CLASSES),
+            trained=self._job.provenance(slot, self._sources, steps) | trained,
+            not_for=["bone marrow", "lymphoma cells and reactive lymphocytes", "diagnosis without review"],
+        )
 
 
 def _weights(examples: Sequence[WhiteExample], device: torch.device) -> Tensor:
