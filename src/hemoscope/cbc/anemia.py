@@ -9,10 +9,12 @@ from hemoscope.cbc.counts import Counts, Patients
 from hemoscope.cbc.limits import CbcLimits
 from hemoscope.cbc.remarks import Numbers, Remarks
 from hemoscope.core.arrays import Mask
+from hemoscope.core.findings import Level
 
 # What stands in for an unknown age or sex. Between the two adult limits most people are women.
 _AGE_CHANCES = {1.0: 0.03, 3.0: 0.04, 8.0: 0.05, 13.0: 0.03, 40.0: 0.85}
 _MALE_CHANCE = 0.35
+_RED_INDICES = ("mcv", "hb", "rbc", "mch", "rdw")
 
 
 def hb_limit(patients: Patients, limits: CbcLimits) -> Numbers:
@@ -89,20 +91,22 @@ def report_anemia(counts: Counts, chance: Numbers, limits: CbcLimits, remarks: R
         anemic,
         "anemia",
         "review",
-        "{} {}anemia: hemoglobin {} g/L, limit {}.",
+        "{} {}anemia: hemoglobin {} g/L, limit {}",
         _words([severe, moderate], "Severe", "Moderate", "Mild"),
         _words([small, large, counts.has("mcv")], "microcytic ", "macrocytic ", "normocytic ", ""),
         counts["hb"],
         limit + limits.altitude_adjustment,
+        about=("hb", "mcv"),
     )
     no_age, no_sex = np.isnan(patients.age_years), np.isnan(patients.male)
     remarks.finding(
         (chance > 0) & (chance < 1),
         "age_or_sex_unknown",
         "none",
-        "{} unknown, and would decide whether hemoglobin {} g/L is anemia; the likelier class is given.",
+        "{} unknown, and would decide whether hemoglobin {} g/L is anemia; the likelier class is given",
         _words([no_age & no_sex, no_age], "Age and sex are", "Age is", "Sex is"),
         counts["hb"],
+        about=("hb",),
     )
     could_be_pregnant = (patients.male == 0) & np.isnan(patients.pregnant) & (abs(patients.age_years - 32) < 18)
     remarks.caveat(anemic & could_be_pregnant & (hb >= limits.anemia_pregnant), "In pregnancy this is not anemia.")
@@ -112,8 +116,8 @@ def report_anemia(counts: Counts, chance: Numbers, limits: CbcLimits, remarks: R
     text = "WHO gives no anemia limit under 6 months; {} g/L was used."
     remarks.caveat(counts.has("hb") & (patients.age_years < 0.5), text, limit)
 
-    text = "Large red cells (MCV {} fL): consider B12, folate, liver, thyroid and drugs."
-    remarks.finding(large, "macrocytosis", "none", text, mcv)
+    headline = "Large red cells (MCV {} fL): consider B12, folate, liver, thyroid and drugs"
+    remarks.finding(large, "macrocytosis", "none", headline, mcv, about=("mcv",))
     _report_small_cells(counts, small, remarks)
 
 
@@ -122,14 +126,18 @@ def _report_small_cells(counts: Counts, small: Mask, remarks: Remarks) -> None:
     votes = np.sum([distance < 0 for distance in distances], axis=0).astype(float)
     voters = np.sum([np.isfinite(distance) for distance in distances], axis=0).astype(float)
     trait, mcv = 2 * votes > voters, counts["mcv"]
-    text = "Small red cells (MCV {} fL). {} of {} indices (Mentzer {}) suggest "
-    mentzer = (mcv / counts["rbc"]).round(1)
-    advice = "thalassemia trait: check HbA2 and ferritin."
-    remarks.finding(small & trait, "thalassemia_hint", "review", text + advice, mcv, votes, voters, mentzer)
-    iron, advice = small & ~trait & (voters > 0), "iron deficiency: check ferritin."
-    remarks.finding(iron, "iron_deficiency_hint", "none", text + advice, mcv, voters - votes, voters, mentzer)
-    text = "Small red cells (MCV {} fL): iron deficiency or thalassemia trait; check ferritin."
-    remarks.finding(small & (voters == 0), "microcytosis", "none", text, mcv)
+    headline, mentzer = "Small red cells (MCV {} fL)", (mcv / counts["rbc"]).round(1)
+    hints: tuple[tuple[Mask, str, Level, Numbers, str], ...] = (
+        (trait, "thalassemia_hint", "review", votes, "thalassemia trait: check HbA2 and ferritin"),
+        (~trait & (voters > 0), "iron_deficiency_hint", "none", voters - votes, "iron deficiency: check ferritin"),
+    )
+    for rows, code, level, agreeing, cause in hints:
+        detail = "{} of {} indices (Mentzer {}) suggest " + f"{cause}."
+        remarks.finding(
+            small & rows, code, level, headline, mcv, agreeing, voters, mentzer, detail=detail, about=_RED_INDICES
+        )
+    headline += ": iron deficiency or thalassemia trait; check ferritin"
+    remarks.finding(small & (voters == 0), "microcytosis", "none", headline, mcv, about=("mcv",))
 
 
 def _words(conditions: list[Mask], *words: str) -> pl.Series:

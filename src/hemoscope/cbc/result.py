@@ -9,11 +9,11 @@ import numpy as np
 import polars as pl
 
 from hemoscope.cbc.reading.reader import ColumnReading, Reading
-from hemoscope.cbc.remarks import Numbers
+from hemoscope.cbc.remarks import Numbers, finding_of
 from hemoscope.cbc.sample import SCREENS, Sample
 from hemoscope.core.arrays import Rows
 from hemoscope.core.errors import InputError
-from hemoscope.core.findings import LEVELS, Finding
+from hemoscope.core.findings import LEVELS
 
 SCHEMA = 1
 _BATCH = 20_000
@@ -129,9 +129,9 @@ class CbcResult:
 
     def _batch(self, indices: Rows) -> Iterator[Sample]:
         counts, patients = self.reading.counts, self.reading.counts.patients
-        said: dict[tuple[int, str], list[Any]] = {}
-        for index, kind, code, level, _, text in self.remarks.filter(pl.col("index").is_in(indices.tolist())).rows():
-            said.setdefault((index, kind), []).append(Finding(code, level, text) if kind == "finding" else text)
+        said: dict[tuple[int, str], list[dict[str, Any]]] = {}
+        for line in self.remarks.filter(pl.col("index").is_in(indices.tolist())).iter_rows(named=True):
+            said.setdefault((line["index"], line["kind"]), []).append(line)
         about = {"age": patients.age_years, "male": patients.male, "pregnant": patients.pregnant}
         lines = zip(
             self.summary[indices].select("row", "id", "level", "screen").rows(),
@@ -150,9 +150,9 @@ class CbcResult:
                 screen=screen,
                 probabilities=probabilities or None,
                 level=level,
-                findings=tuple(said.get((row - 1, "finding"), ())),
-                problems=tuple(said.get((row - 1, "problem"), ())),
-                caveats=tuple(said.get((row - 1, "caveat"), ())),
+                findings=tuple(finding_of(line, values) for line in said.get((row - 1, "finding"), ())),
+                problems=tuple(line["headline"] for line in said.get((row - 1, "problem"), ())),
+                caveats=tuple(line["headline"] for line in said.get((row - 1, "caveat"), ())),
                 contributions=contributions if screen else {},
                 patient_id=patient_id,
                 age_years=patient.get("age"),

@@ -10,10 +10,13 @@ from hemoscope.cbc.analytes import ANALYTES, WHITE_TYPES
 from hemoscope.cbc.counts import Counts
 from hemoscope.cbc.limits import CbcLimits
 from hemoscope.cbc.remarks import Numbers, Remarks
+from hemoscope.core.advice import MAKE_FILM, MAKE_FILM_NOW, NO_ADVICE, PHONE, Advice, Step
 from hemoscope.core.arrays import Mask
+from hemoscope.core.findings import Level
 
 Side = Literal["low", "high"]
 _NEWBORN_HB_HIGH = 225
+_FAR_FOLD = 1.3  # this far beyond a reference limit, a value is for review
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +25,7 @@ class Rule:
     side: Side
     values: Numbers
     limit: Numbers | float  # NaN where the rule does not apply
-    advice: str = ""
+    consider: str = ""
     islh: int | None = None
 
     @property
@@ -30,7 +33,15 @@ class Rule:
         return self.values < self.limit if self.side == "low" else self.values > self.limit
 
     @property
-    def text(self) -> str:
+    def about(self) -> tuple[str, ...]:
+        return ("neut", "band", "band_pct") if self.key == "neut" else (self.key,)
+
+    def advice(self, *first: Step) -> Advice:
+        """For an ISLH rule: a film, after these steps."""
+        return Advice((*first, MAKE_FILM), f"ISLH rule {self.islh}", self.consider)
+
+    @property
+    def headline(self) -> str:
         analyte = ANALYTES[self.key]
         beyond = "below" if self.side == "low" else "above"
         return f"{analyte.label.removesuffix(' %')} {{}} {analyte.printed_unit}, {beyond} {{}}"
@@ -56,8 +67,8 @@ def islh_rules(counts: Counts, limits: CbcLimits) -> Iterator[Rule]:
     yield Rule("hb", "high", counts["hb"], _usual_hb_high(counts, limits) + limits.film_hb_over_range, islh=9)
     yield Rule("mcv", "low", mcv, _unless(child, limits.film_mcv_low), islh=10)
     yield Rule("mcv", "high", mcv, _unless(child, limits.film_mcv_high), islh=10)
-    advice = "lipemia, hemolysis, agglutination or spherocytes"
-    yield Rule("mchc", "high", counts["mchc"], limits.film_mchc_high - 1e-6, advice, 13)
+    causes = "lipemia, hemolysis, agglutination or spherocytes"
+    yield Rule("mchc", "high", counts["mchc"], limits.film_mchc_high - 1e-6, causes, 13)
     limit = _unless(~(mcv >= limits.usual_mcv_low), limits.film_mchc_low)
     yield Rule("mchc", "low", counts["mchc"], limit, "drip fluid in the sample", 14)
     yield Rule("rdw", "high", counts["rdw"], limits.film_rdw_high, islh=15)
@@ -90,26 +101,26 @@ def report_rules(counts: Counts, limits: CbcLimits, remarks: Remarks) -> None:
     said: dict[tuple[str, Side], Mask] = {}
     film_rules = {(rule.key, rule.side): rule for rule in islh_rules(counts, limits)}
 
-    def unsaid(rule: Rule) -> tuple[Mask, Numbers, Numbers]:
+    def report(rule: Rule, level: Level, advice: Advice = NO_ADVICE, *, where: Mask, critical: bool = False) -> None:
         before = said.get((rule.key, rule.side), np.zeros(len(counts), bool))
-        said[rule.key, rule.side] = before | rule.fires
-        return rule.fires & ~before, rule.values, np.broadcast_to(np.asarray(rule.limit, float), len(counts))
+        said[rule.key, rule.side] = before | where
+        code, headline = f"{rule.key}_{rule.side}", rule.headline
+        if critical:
+            code, headline = f"critical_{code}", f"Critical: {headline}"
+        limit = np.broadcast_to(np.asarray(rule.limit, float), len(counts))
+        remarks.finding(where & ~before, code, level, headline, rule.values, limit, advice=advice, about=rule.about)
 
     for rule in critical_rules(counts, limits):
-        rows, *details = unsaid(rule)
         also = film_rules.get((rule.key, rule.side))
-        text = f"Critical: {rule.text}. Phone the clinician{_film_advice(also, ' and make') if also else '.'}"
-        remarks.finding(rows, f"critical_{rule.key}_{rule.side}", "urgent", text, *details, film=also is not None)
+        report(rule, "urgent", also.advice(PHONE) if also else Advice((PHONE,)), where=rule.fires, critical=True)
     for rule in film_rules.values():
-        rows, *details = unsaid(rule)
-        text = rule.text + _film_advice(rule, ": make")
-        remarks.finding(rows, f"{rule.key}_{rule.side}", "review", text, *details, film=True)
+        report(rule, "review", rule.advice(), where=rule.fires)
     for rule in reference_rules(counts, limits):
-        rows, values, limit = unsaid(rule)
-        far = (values > 1.3 * limit) | (values < limit / 1.3)
-        remarks.finding(rows & far, f"{rule.key}_{rule.side}", "review", f"{rule.text}.", values, limit)
-        remarks.finding(rows & ~far, f"{rule.key}_{rule.side}", "none", f"{rule.text}.", values, limit)
-    remarks.finding(counts.patients.newborn, "newborn", "review", "A newborn: make a film (ISLH rule 1).", film=True)
+        far = (rule.values > _FAR_FOLD * rule.limit) | (rule.values < rule.limit / _FAR_FOLD)
+        report(rule, "review", where=rule.fires & far)
+        report(rule, "none", where=rule.fires)
+    advice = Advice((MAKE_FILM,), "ISLH rule 1")
+    remarks.finding(counts.patients.newborn, "newborn", "review", "A newborn", advice=advice)
     _report_differential(counts, limits, remarks)
 
 
@@ -117,25 +128,22 @@ def _report_differential(counts: Counts, limits: CbcLimits, remarks: Remarks) ->
     percent = {key: counts.percent(key) for key in WHITE_TYPES}
     has = {key: np.isfinite(values) for key, values in percent.items()}
     blasts = percent["blast"]
-    text = "Blasts are reported ({}% of white cells): make a film now."
-    remarks.finding(blasts > 0, "blasts_reported", "urgent", text, blasts, film=True)
-    text = "Immature granulocytes are {}% of white cells: make a film; consider infection or CML."
-    remarks.finding(percent["ig"] > limits.film_ig_pct, "ig_high", "review", text, percent["ig"], film=True)
+    headline, advice = "Blasts are reported ({}% of white cells)", Advice((MAKE_FILM_NOW,))
+    remarks.finding(blasts > 0, "blasts_reported", "urgent", headline, blasts, advice=advice, about=("blast_pct",))
+    headline, immature = "Immature granulocytes are {}% of white cells", percent["ig"]
+    advice = Advice((MAKE_FILM,), consider="infection or CML")
+    many = immature > limits.film_ig_pct
+    remarks.finding(many, "ig_high", "review", headline, immature, advice=advice, about=("ig_pct",))
 
     lost = counts.lost(*(key + form for key in WHITE_TYPES[:6] for form in ("", "_pct")))
     total = np.nansum(list(percent.values()), axis=0)
     short = has["neut"] & has["lym"] & (has["mixed"] | (has["mono"] & has["eos"])) & (total < 90)
-    advice = "make a film and count by hand (ISLH rule 16)."
-    text = f"The differential is masked or unusable: {advice}"
-    remarks.finding(lost, "differential_incomplete", "review", text, film=True)
-    text = f"The differential accounts for only {{}}% of white cells: {advice}"
-    remarks.finding(short & ~lost, "differential_incomplete", "review", text, total.round(), film=True)
+    advice = Advice((MAKE_FILM, Step("look", "count by hand")), "ISLH rule 16")
+    remarks.finding(lost, "differential_incomplete", "review", "The differential is masked or unusable", advice=advice)
+    headline = "The differential accounts for only {}% of white cells"
+    remarks.finding(short & ~lost, "differential_incomplete", "review", headline, total.round(), advice=advice)
     text = "No differential, so the rules on neutrophils and lymphocytes were not applied."
     remarks.caveat(counts.has("wbc") & ~has["neut"] & ~has["lym"] & ~lost, text)
-
-
-def _film_advice(rule: Rule, verb: str) -> str:
-    return f"{verb} a film (ISLH rule {rule.islh})" + (f"; consider {rule.advice}." if rule.advice else ".")
 
 
 def _usual_hb_high(counts: Counts, limits: CbcLimits) -> Numbers:

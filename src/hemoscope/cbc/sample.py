@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, Self
 
+from hemoscope.cbc.stored_findings import stored_finding
+from hemoscope.core.evidence import Evidence
 from hemoscope.core.findings import Finding, Level
 
 Screen = Literal["normal", "anemia", "leukemia", "combination"]
@@ -35,8 +37,9 @@ class Sample:
         """With a warning if the count names another patient than the film does."""
         if not patient_id or not self.patient_id or patient_id.strip().casefold() == self.patient_id.casefold():
             return self
-        text = f"The count is patient {self.patient_id}'s and the film patient {patient_id}'s: check both labels."
-        return replace(self, findings=(Finding("other_patient", "review", text), *self.findings))
+        headline = f"The count is patient {self.patient_id}'s and the film patient {patient_id}'s: check both labels"
+        evidence = Evidence.of_values({"count_patient": self.patient_id, "film_patient": patient_id})
+        return replace(self, findings=(Finding("other_patient", "review", headline, evidence=evidence), *self.findings))
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -49,10 +52,14 @@ class Sample:
             "contributions": dict(self.contributions),
         }
 
+    def to_stored(self) -> dict[str, Any]:
+        """With each finding's evidence, for `from_dict`."""
+        return self.to_dict() | {"findings": [finding.to_stored() for finding in self.findings]}
+
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
         known = {entry.name: stored[entry.name] for entry in fields(cls) if entry.name in stored}
-        known["findings"] = tuple(Finding(f["code"], f["level"], f["text"]) for f in stored.get("findings", ()))
+        known["findings"] = tuple(stored_finding(each, known.get("values", {})) for each in stored.get("findings", ()))
         known["problems"] = tuple(stored.get("problems", ()))
         known["caveats"] = tuple(stored.get("caveats", ()))
         return cls(**known)

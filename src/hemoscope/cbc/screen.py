@@ -18,6 +18,7 @@ from hemoscope.cbc.reading.sources import Source, read_table
 from hemoscope.cbc.remarks import Numbers, Remarks
 from hemoscope.cbc.result import CbcResult
 from hemoscope.cbc.rules import report_rules
+from hemoscope.core.advice import MAKE_FILM, MAKE_FILM_NOW, Advice, Step
 from hemoscope.core.errors import InputError
 
 
@@ -76,16 +77,17 @@ def _probabilities(counts: Counts, scores: Scores, anemia: Numbers, remarks: Rem
     unsure = lost & ~nothing & (classes.argmax(axis=1) == 0)
     remarks.problem(unsure, "Without that value the sample cannot be called normal.")
     classes[nothing | unsure] = np.nan
+    advice = Advice((Step("rerun", "check the entry, or rerun the sample"), MAKE_FILM))
     for key in CORE:
-        text = f"{ANALYTES[key].label} unusable: check the entry, or rerun the sample and make a film."
-        remarks.finding(counts.lost(key), f"{key}_unusable", "review", text, film=True)
-    remarks.finding(nothing, "not_screened", "insufficient", "Not screened: no usable counts.")
-    remarks.finding(no_anemia & ~nothing, "anemia_not_assessed", "insufficient", "No hemoglobin: anemia not assessed.")
-    text = "No WBC or platelet count: leukemia not assessed."
-    remarks.finding(no_leukemia & ~nothing, "leukemia_not_assessed", "insufficient", text)
+        headline = f"{ANALYTES[key].label} unusable"
+        remarks.finding(counts.lost(key), f"{key}_unusable", "review", headline, advice=advice, about=(key,))
+    remarks.finding(nothing, "not_screened", "insufficient", "Not screened: no usable counts")
+    remarks.finding(no_anemia & ~nothing, "anemia_not_assessed", "insufficient", "No hemoglobin: anemia not assessed")
+    headline = "No WBC or platelet count: leukemia not assessed"
+    remarks.finding(no_leukemia & ~nothing, "leukemia_not_assessed", "insufficient", headline)
     for key in ("wbc", "plt"):
-        text = f"{ANALYTES[key].label} missing: the leukemia screen catches fewer cases without it."
-        remarks.finding(~counts.has(key) & ~no_leukemia, "partial_panel", "insufficient", text)
+        headline = f"{ANALYTES[key].label} missing: the leukemia screen catches fewer cases without it"
+        remarks.finding(~counts.has(key) & ~no_leukemia, "partial_panel", "insufficient", headline)
     return classes
 
 
@@ -100,9 +102,9 @@ def _report_leukemia(counts: Counts, scores: Scores, probabilities: Numbers, rem
             [f", most of all from the {names.get(key, 'differential')}" for key in scores.contributions]
         )
         driver = phrases.gather(np.nan_to_num(list(scores.contributions.values()), nan=-np.inf).argmax(axis=0))
-    text = "The counts fit acute leukemia (score {}{}): make a film now."
+    headline, advice = "The counts fit acute leukemia (score {}{})", Advice((MAKE_FILM_NOW,))
     like_fever = ~(counts["wbc"] > 50)
-    fever = " Malaria, dengue and other infections give the same numbers, so look for parasites as well as blasts."
+    fever = "Malaria, dengue and other infections give the same numbers, so look for parasites as well as blasts."
     score = np.minimum(scores.leukemia, 0.99)
-    remarks.finding(called & like_fever, "leukemia", "urgent", text + fever, score, driver, film=True)
-    remarks.finding(called & ~like_fever, "leukemia", "urgent", text, score, driver, film=True)
+    remarks.finding(called & like_fever, "leukemia", "urgent", headline, score, driver, detail=fever, advice=advice)
+    remarks.finding(called & ~like_fever, "leukemia", "urgent", headline, score, driver, advice=advice)

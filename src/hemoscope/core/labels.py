@@ -6,6 +6,7 @@ Kind = Literal["red", "white", "platelet"]
 KINDS: tuple[Kind, ...] = ("red", "white", "platelet")
 
 UNIDENTIFIED = "unidentified"
+INFECTED = "infected"  # a mark on a red cell of any shape; a reviewer gives it like a label
 NEUTROPHILS = ("segmented_neutrophil", "band_neutrophil")
 NORMAL_WHITE = (*NEUTROPHILS, "lymphocyte", "monocyte", "eosinophil", "basophil")
 IMMATURE_GRANULOCYTES = ("metamyelocyte", "myelocyte", "promyelocyte")

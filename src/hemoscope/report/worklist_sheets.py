@@ -7,6 +7,7 @@ from typing import BinaryIO
 import polars as pl
 
 from hemoscope.cbc.analytes import ANALYTES, CORE
+from hemoscope.cbc.remarks import TEXT
 from hemoscope.cbc.result import CbcResult
 from hemoscope.core.errors import InputError
 from hemoscope.report.escaping import FORMULA
@@ -20,8 +21,12 @@ _FILLS = {"urgent": "#FAD4D0", "review": "#FDF0C8", "insufficient": "#E3E8EF"}
 
 
 def worklist_batches(result: CbcResult) -> Iterator[pl.DataFrame]:
-    remarks = result.remarks.group_by("index", maintain_order=True).agg(
-        pl.col("text").filter(pl.col("kind") == kind).alias(f"{kind}s") for kind in ("finding", "problem", "caveat")
+    remarks = (
+        result.remarks.select("index", "kind", text=TEXT)
+        .group_by("index", maintain_order=True)
+        .agg(
+            pl.col("text").filter(pl.col("kind") == kind).alias(f"{kind}s") for kind in ("finding", "problem", "caveat")
+        )
     )
     values = {
         f"{key}_{'g_per_l' if key == 'hb' else '10e9_per_l'}": pl.Series(numbers, nan_to_null=True)

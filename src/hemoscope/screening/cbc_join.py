@@ -1,13 +1,20 @@
 """What a film and the same patient's blood count say together."""
 
-import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import or_
 from typing import Any
 
+import numpy as np
+
 from hemoscope.cbc.sample import Sample
+from hemoscope.core.advice import Advice, Step
+from hemoscope.core.evidence import Evidence
 from hemoscope.core.findings import Finding
 from hemoscope.core.labels import IMMATURE_GRANULOCYTES, REVIEWER_WHITE_LABELS, UNIDENTIFIED
+from hemoscope.screening.cell_findings import evidence_of
+from hemoscope.screening.differential import counted_once
 from hemoscope.screening.names import number_text, range_text
 from hemoscope.screening.patient import Patient
 from hemoscope.screening.reference import RANGED_TYPES
@@ -41,6 +48,7 @@ class CbcJoin:
     absolute: Mapping[str, float]
     platelet_estimate: PlateletEstimate | None
     disagreements: tuple[str, ...]
+    disputed: tuple[str, ...]  # what each disagreement is about
 
     def to_dict(self) -> dict[str, Any]:
         estimate = self.platelet_estimate
@@ -65,16 +73,28 @@ def join_cbc(result: FilmResult, cbc: Sample) -> FilmResult:
             wbc = round(wbc * differential.total / (differential.total + differential.erythroblasts), 3)
         absolute = {label: round(wbc * share.percent / 100, 3) for label, share in differential.classes.items()}
     estimate = _platelet_estimate(result, cbc)
-    join = CbcJoin(cbc, wbc if absolute else None, absolute, estimate, tuple(_disagreements(result, cbc, estimate)))
+    disputed = dict(_disagreements(result, cbc, estimate))
+    join = CbcJoin(cbc, wbc if absolute else None, absolute, estimate, tuple(disputed.values()), tuple(disputed))
 
     film = [_in_light_of(finding, join) for finding in result.findings]
-    own = [replace(finding, code=f"cbc_{finding.code}", text=_on_a_film(finding.text)) for finding in cbc.findings]
+    own = [_on_a_film(finding) for finding in cbc.findings]
     return replace(result.with_findings([*film, *_from_both(result, join), *own]), cbc=join)
 
 
-def _on_a_film(text: str) -> str:
+def _on_a_film(finding: Finding) -> Finding:
     """A count's finding without its request for the film that is being reported."""
-    return "CBC: " + re.sub(r"make a film and |(:|,? and) make a film( now)?(?! and)", "", text)
+    advice = finding.advice.without("film")
+    return replace(finding, code=f"cbc_{finding.code}", headline=f"CBC: {finding.headline}", advice=advice)
+
+
+def _counted(cbc: Sample, *keys: str) -> Evidence:
+    """These values of the count as evidence; all of them where none is named."""
+    return Evidence.of_values({key: cbc.values[key] for key in keys or cbc.values})
+
+
+def _cells_behind(result: FilmResult, *codes: str) -> Evidence:
+    behind = (finding.evidence for finding in (*result.findings, *result.notes) if finding.code in codes)
+    return reduce(or_, behind, Evidence())
 
 
 def _platelet_estimate(result: FilmResult, cbc: Sample) -> PlateletEstimate | None:
@@ -95,70 +115,78 @@ def _in_light_of(finding: Finding, join: CbcJoin) -> Finding:
         and platelets is not None
         and platelets < LOW_PLATELETS
     ):
-        added = f" With platelets of {platelets:g} ×10⁹/L, a thrombotic microangiopathy has to be excluded."
-        return replace(finding, level="urgent", text=finding.text + added)
+        added = f"With platelets of {platelets:g} ×10⁹/L, a thrombotic microangiopathy has to be excluded."
+        return finding.adding(added, _counted(join.sample, "plt"), "urgent")
     if finding.code in ("blast", "promyelocyte") and join.sample.screen in ("leukemia", "combination"):
-        return replace(finding, level="urgent", text=f"{finding.text} The blood count also fits acute leukemia.")
+        return finding.adding("The blood count also fits acute leukemia.", _counted(join.sample), "urgent")
     if finding.code == "parasites" and join.sample.screen in ("leukemia", "combination"):
-        return replace(finding, text=f"{finding.text} Malaria could explain the blood count.")
+        return finding.adding("Malaria could explain the blood count.")
     for kind, labels in RANGED_TYPES.items():
         if finding.code == labels[0] and join.absolute:
             count, (low, high) = sum(join.absolute.get(label, 0) for label in labels), _ORDINARY_COUNTS[kind]
-            text = f"{finding.text} That is {number_text(count)} ×10⁹/L"
+            added, wbc = f"That is {number_text(count)} ×10⁹/L", _counted(join.sample, "wbc")
             if low <= count <= high and not join.disagreements:
-                return replace(finding, level="none", text=f"{text}, an ordinary count.")
-            return replace(finding, text=f"{text}.")
+                return finding.adding(f"{added}, an ordinary count.", wbc, "none")
+            return finding.adding(f"{added}.", wbc)
     return finding
 
 
 def _from_both(result: FilmResult, join: CbcJoin) -> Iterator[Finding]:
     values, differential = join.sample.values, result.differential
     if join.disagreements:
-        text = "The film and the blood count may not be one patient's: check both labels. " + " ".join(
-            join.disagreements
-        )
-        yield Finding("cbc_mismatch", "review", text)
+        headline = "The film and the blood count may not be one patient's: check both labels"
+        evidence = _counted(join.sample) | Evidence(values=frozenset(("disputed", each) for each in join.disputed))
+        yield Finding("cbc_mismatch", "review", headline, " ".join(join.disagreements), evidence=evidence)
     if result.platelets and result.platelets.clumps and values.get("plt", LOW_PLATELETS) < LOW_PLATELETS:
-        text = f"Platelets clump, so the analyzer's {values['plt']:g} ×10⁹/L may be too low. Redraw in citrate."
-        yield Finding("pseudothrombocytopenia", "review", text)
+        headline = f"Platelets clump, so the analyzer's {values['plt']:g} ×10⁹/L may be too low"
+        evidence = _counted(join.sample, "plt") | _cells_behind(result, "platelet_clump")
+        advice = Advice((Step("rerun", "Redraw in citrate"),))
+        yield Finding("pseudothrombocytopenia", "review", headline, advice=advice, evidence=evidence)
     if join.corrected_wbc is None or differential.total < result.limits.white_cells_for_ranges:
         return
-    wbc = join.corrected_wbc
+    wbc, counted = join.corrected_wbc, _counted(join.sample, "wbc")
     if wbc < 0.9 * values["wbc"]:
-        text = f"Without erythroblasts the WBC is {number_text(wbc)} ×10⁹/L, not {values['wbc']:g}."
-        yield Finding("corrected_wbc", "review", text)
+        text = f"Without erythroblasts the WBC is {number_text(wbc)} ×10⁹/L, not {values['wbc']:g}"
+        yield Finding("corrected_wbc", "review", text, evidence=counted | _cells_behind(result, "erythroblast"))
     said = {finding.code for finding in join.sample.findings}
     most = wbc * differential.together(*RANGED_TYPES["neutrophil"], UNIDENTIFIED).interval[1] / 100
     if most < 1 and "critical_neut_low" not in said and (most < 0.5 or "neut_low" not in said):
-        text = f"Neutropenia: at most {number_text(most)} ×10⁹/L, from the film's share and the analyzer's WBC."
-        yield Finding("neutropenia", "urgent" if most < 0.5 else "review", text)
+        text = f"Neutropenia: at most {number_text(most)} ×10⁹/L, from the film's share and the analyzer's WBC"
+        evidence = counted | Evidence.of_values({"most_neutrophils": round(most, 1)})
+        yield Finding("neutropenia", "urgent" if most < 0.5 else "review", text, evidence=evidence)
     least = wbc * differential.together("lymphocyte", "abnormal_lymphocyte").interval[0] / 100
     acute = any(finding.code in ("blast", "promyelocyte") and finding.level == "urgent" for finding in result.findings)
     if least > 5 and not acute and (result.patient.age_years is None or result.patient.age_years >= 18):
         smudged = " with smudge cells" if any(finding.code == "smudge" for finding in result.findings) else ""
-        text = f"Lymphocytes are at least {number_text(least)} ×10⁹/L{smudged}: if it persists, consider CLL."
-        yield Finding("lymphocytosis", "review", text)
+        text = f"Lymphocytes are at least {number_text(least)} ×10⁹/L{smudged}: if it persists, consider CLL"
+        cells = result.film.cells
+        lymphocytes = counted_once(cells, "white") & cells.has_label("lymphocyte", "abnormal_lymphocyte")
+        evidence = counted | evidence_of(cells, np.flatnonzero(lymphocytes))
+        yield Finding("lymphocytosis", "review", text, evidence=evidence | _cells_behind(result, "smudge"))
     if wbc > 30 and any(finding.code == "immature_granulocytes" for finding in result.findings):
-        text = f"A WBC of {number_text(wbc)} ×10⁹/L with immature granulocytes: a leukemoid reaction, or CML."
-        yield Finding("left_shift_leukocytosis", "review", text)
+        text = f"A WBC of {number_text(wbc)} ×10⁹/L with immature granulocytes: a leukemoid reaction, or CML"
+        evidence = counted | _cells_behind(result, "immature_granulocytes")
+        yield Finding("left_shift_leukocytosis", "review", text, evidence=evidence)
 
 
-def _disagreements(result: FilmResult, cbc: Sample, estimate: PlateletEstimate | None) -> Iterator[str]:
+def _disagreements(result: FilmResult, cbc: Sample, estimate: PlateletEstimate | None) -> Iterator[tuple[str, str]]:
+    """What is disputed, and how, in words."""
     values, differential, patient = cbc.values, result.differential, result.patient
     if cbc.sex and patient.sex != cbc.sex:
-        yield f"The film is a {patient.sex} patient's, and the count a {cbc.sex} patient's."
+        yield "sex", f"The film is a {patient.sex} patient's, and the count a {cbc.sex} patient's."
     if cbc.age_years is not None and patient.age_years is not None and abs(cbc.age_years - patient.age_years) > 1.5:
-        yield f"The ages are {patient.age_years:.0f} and {cbc.age_years:.0f}."
+        yield "age", f"The ages are {patient.age_years:.0f} and {cbc.age_years:.0f}."
     if estimate and "plt" in values:
         low, high = estimate.interval
         if not low / _PLATELET_FOLD - 20 <= values["plt"] <= high * _PLATELET_FOLD + 20:
-            yield f"Platelets are {range_text(low, high)} ×10⁹/L on the film and {values['plt']:g} on the analyzer."
+            on_film = range_text(low, high)
+            yield "plt", f"Platelets are {on_film} ×10⁹/L on the film and {values['plt']:g} on the analyzer."
 
     if result.red_cells and result.red_cells.counted and "wbc" in values and "rbc" in values:
         expected = result.red_cells.counted * values["wbc"] / (1000 * values["rbc"])
         seen = differential.total + differential.smudges + differential.erythroblasts
         if expected > _WBC_FOLD * (seen + 3):
-            yield f"A WBC of {values['wbc']:g} ×10⁹/L would put {expected:.0f} white cells here, not {seen}."
+            yield "wbc", f"A WBC of {values['wbc']:g} ×10⁹/L would put {expected:.0f} white cells here, not {seen}."
 
     # An analyzer files cells that it does not know under any type, so those may count for each.
     strange = ("blast", *IMMATURE_GRANULOCYTES, *REVIEWER_WHITE_LABELS, UNIDENTIFIED)
@@ -171,7 +199,7 @@ def _disagreements(result: FilmResult, cbc: Sample, estimate: PlateletEstimate |
             and not low - _DIFFERENTIAL_POINTS - smudged <= percent <= high + _DIFFERENTIAL_POINTS + smudged
         ):
             film = differential.together(*labels).percent
-            yield f"{kind.capitalize()}s are {film:.0f}% on the film and {percent:.0f}% on the analyzer."
+            yield kind, f"{kind.capitalize()}s are {film:.0f}% on the film and {percent:.0f}% on the analyzer."
 
 
 def analyzer_percent(cbc: Sample, kind: str) -> float | None:

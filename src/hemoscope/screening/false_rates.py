@@ -68,6 +68,10 @@ class Excess:
         return self.confirmed > 0 or (self.count >= fewest and self.chance < chance)
 
     @property
+    def why_real(self) -> str:
+        return "Confirmed on review." if self.confirmed else "That is more than classifier errors explain."
+
+    @property
     def is_most(self) -> bool:
         """Even a single cell speaks when it is all there is."""
         return 2 * self.count > self.total

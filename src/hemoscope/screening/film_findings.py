@@ -5,7 +5,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from hemoscope.core.arrays import Rows
 from hemoscope.core.findings import Finding
+from hemoscope.screening.cell_findings import cell_finding
 from hemoscope.screening.differential import counted_once
 from hemoscope.screening.false_rates import Excess, anomaly_rate, false_rate, weigh
 from hemoscope.screening.limits import Limits
@@ -21,23 +23,26 @@ def _is_telling(excess: Excess, limits: Limits) -> bool:
 def unusual_cells(result: FilmResult) -> Iterator[Finding]:
     """Cells beyond k. Those that a person has already judged are left out."""
     film, cells = result.film, result.film.cells
-    telling: list[tuple[str, list[int]]] = []
-    ordinary: list[tuple[str, list[int]]] = []
+    telling: list[tuple[str, Rows]] = []
+    ordinary: list[tuple[str, Rows]] = []
     for kind in ("white", "red"):
         scored = counted_once(cells, kind) & np.isfinite(cells.anomaly) & ~cells.reviewed
         flagged = scored & result.flagged
         excess = weigh(film, flagged, scored, anomaly_rate(film, f"{kind}_anomaly", result.k), result.limits)
         if excess.count:
             seen = f"{excess.count:,} of {counted(excess.total, f'{kind} cell')}"
-            rows = highest_first(cells.anomaly, flagged).tolist()
+            rows = highest_first(cells.anomaly, flagged)
             (telling if _is_telling(excess, result.limits) else ordinary).append((seen, rows))
     if parts := telling or ordinary:
-        text = (
-            f"Unlike normal cells (beyond {result.k:g} standard deviations): {' and '.join(seen for seen, _ in parts)}."
-            f" That is {'more' if telling else 'no more'} than a normal film gives."
+        seen = " and ".join(seen for seen, _ in parts)
+        yield cell_finding(
+            "unusual_cells",
+            "review" if telling else "none",
+            f"Unlike normal cells (beyond {result.k:g} standard deviations): {seen}",
+            f"That is {'more' if telling else 'no more'} than a normal film gives.",
+            cells=cells,
+            rows=np.concatenate([rows for _, rows in parts]),
         )
-        behind = tuple(row for _, rows in parts for row in rows)
-        yield Finding("unusual_cells", "review" if telling else "none", text, behind)
 
 
 def failed_audits(result: FilmResult) -> Iterator[Finding]:
@@ -46,12 +51,14 @@ def failed_audits(result: FilmResult) -> Iterator[Finding]:
     failed = audited & cells.shortcut
     excess = weigh(result.film, failed, audited, false_rate(result.film, "shortcut"), result.limits)
     if excess.count:
-        text = (
+        yield cell_finding(
+            "shortcut",
+            "review" if _is_telling(excess, result.limits) else "none",
             f"For {excess.count:,} of {counted(excess.total, 'white cell')} the label rests on the surroundings"
-            " rather than the cell: check it."
+            " rather than the cell: check it",
+            cells=cells,
+            rows=doubtful_first(cells, failed),
         )
-        rows = tuple(doubtful_first(cells, failed).tolist())
-        yield Finding("shortcut", "review" if _is_telling(excess, result.limits) else "none", text, rows)
 
 
 def second_opinions(result: FilmResult) -> Iterator[Finding]:
@@ -59,9 +66,10 @@ def second_opinions(result: FilmResult) -> Iterator[Finding]:
         verdicts = Counter(opinion.verdict for opinion in opinions.values())
         tally = ", ".join(f"{verdicts[verdict]} {verdict}" for verdict in sorted(verdicts))
         causes = sorted({opinion.reason for opinion in opinions.values() if opinion.verdict == "unavailable"})
-        text = f"A language model's second opinion on {counted(len(opinions), 'white cell')}: {tally}"
-        rows = tuple(row for row, opinion in opinions.items() if opinion.verdict == "shortcut")
-        yield Finding("second_opinion", "none", f"{text} ({'; '.join(causes)})." if causes else f"{text}.", rows)
+        headline = f"A language model's second opinion on {counted(len(opinions), 'white cell')}: {tally}"
+        headline += f" ({'; '.join(causes)})" if causes else ""
+        rows = np.array([row for row, opinion in opinions.items() if opinion.verdict == "shortcut"], np.intp)
+        yield cell_finding("second_opinion", "none", headline, cells=result.film.cells, rows=rows)
 
 
 def coverage(result: FilmResult, mcv_fl: float | None) -> Iterator[Finding]:
@@ -76,17 +84,16 @@ def coverage(result: FilmResult, mcv_fl: float | None) -> Iterator[Finding]:
         short.append(f"{red.graded} of the {limits.red_cells_for_shapes:,.0f} whole, separate red cells")
     if short:
         advice = "Add more cells." if film.single_cells else "Add photos of the monolayer."
-        yield Finding("too_few_cells", "insufficient", f"Only {' and '.join(short)} needed were seen. {advice}")
+        yield Finding("too_few_cells", "insufficient", f"Only {' and '.join(short)} needed were seen", advice)
 
     if refused := sum(not field.usable for field in film.fields):
-        yield Finding("refused", "none", f"{refused:,} of {counted(len(film.fields), 'image')} could not be used.")
+        yield Finding("refused", "none", f"{refused:,} of {counted(len(film.fields), 'image')} could not be used")
     if repeats := int(np.count_nonzero(film.cells.repeat)):
-        yield Finding("repeats", "none", f"Seen in more than one image and counted once: {counted(repeats, 'cell')}.")
+        yield Finding("repeats", "none", f"Seen in more than one image and counted once: {counted(repeats, 'cell')}")
     if red and any(field.usable and field.scale_assumed for field in film.fields):
-        text = (
+        headline = (
             "The scale is assumed from the red cells, so sizes are relative to this film's own:"
-            " cells that are all small or all large look normal."
+            " cells that are all small or all large look normal"
         )
-        if mcv_fl:
-            text += f" The analyzer's MCV puts this film's own at {mcv_fl:g} fL."
-        yield Finding("scale_assumed", "none", text)
+        detail = f"The analyzer's MCV puts this film's own at {mcv_fl:g} fL." if mcv_fl else ""
+        yield Finding("scale_assumed", "none", headline, detail)

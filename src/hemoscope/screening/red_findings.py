@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from hemoscope.core.arrays import Rows
 from hemoscope.core.findings import Finding, Level
+from hemoscope.screening.cell_findings import cell_finding
 from hemoscope.screening.differential import counted_once
 from hemoscope.screening.false_rates import false_rate, weigh
 from hemoscope.screening.names import counted, number_text, plural_name, range_text
@@ -24,25 +26,23 @@ def parasite_finding(result: FilmResult, red: RedCells) -> Iterator[tuple[float,
     sure = infected & ~cells.doubtful
     confident = weigh(film, sure, red.is_searched, false_rate(film, "infected_confident"), limits)
 
-    text = f"{share.count:,} of {counted(share.total, 'red cell')} {'looks' if share.count == 1 else 'look'} infected"
+    verb = "looks" if share.count == 1 else "look"
+    headline, limitation = f"{share.count:,} of {counted(share.total, 'red cell')} {verb} infected", ""
     level: Level
     if excess.beyond(limits.urgent_chance, limits.fewest_cells):
-        level, verdict = (
-            "urgent",
-            "Confirmed on review." if excess.confirmed else "That is more than classifier errors explain.",
-        )
+        level, verdict = "urgent", excess.why_real
     elif excess.beyond(limits.suspect_chance) or confident.beyond(limits.suspect_chance):
         level, verdict = "review", "Errors could explain this many, but seldom cells like these: check each one."
     else:
         level, verdict = "none", "Classifier errors can explain this many."
-    if level == "none":
-        text += f". {verdict}"
-    elif red.parasitemia:
-        text += f" with malaria parasites (parasitemia {share.text}). {verdict}"
-    else:
-        text += f" with malaria parasites. {verdict} Parasitemia needs {limits.red_cells:,.0f} red cells."
+    if level != "none" and red.parasitemia:
+        headline += f" with malaria parasites (parasitemia {share.text})"
+    elif level != "none":
+        headline += " with malaria parasites"
+        limitation = f"Parasitemia needs {limits.red_cells:,.0f} red cells."
     rows = highest_first(np.nan_to_num(cells.parasite) + cells.reviewed, infected)
-    yield max(excess.strength, confident.strength), Finding("parasites", level, text, tuple(rows.tolist()))
+    finding = cell_finding("parasites", level, headline, verdict, limitation, cells=cells, rows=rows)
+    yield max(excess.strength, confident.strength), finding
 
 
 def shape_findings(result: FilmResult, red: RedCells, low_platelets: bool) -> dict[str, Finding]:
@@ -55,19 +55,20 @@ def shape_findings(result: FilmResult, red: RedCells, low_platelets: bool) -> di
     ):
         shape, share = red.shapes[label], red.shapes[label].share
         level: Level = "review"
-        text = (
+        details = []
+        headline = (
             f"{plural_name(label).capitalize()} {shape.grade}+:"
-            f" {share.count:,} of {counted(share.total, 'whole red cell')} ({share.text})."
+            f" {share.count:,} of {counted(share.total, 'whole red cell')} ({share.text})"
         )
         if label == "schistocyte" and low_platelets:
             level = "urgent"
-            text += " With few platelets, a thrombotic microangiopathy has to be excluded."
+            details.append("With few platelets, a thrombotic microangiopathy has to be excluded.")
         if label == "schistocyte" and share.total < limits.red_cells_for_schistocytes:
-            text += f" A schistocyte count needs {limits.red_cells_for_schistocytes:,.0f} red cells."
+            details.append(f"A schistocyte count needs {limits.red_cells_for_schistocytes:,.0f} red cells.")
         if label in ("macrocyte", "microcyte") and red.sizes and red.sizes.unit == "median":
-            text += " Size is relative to this film's own red cells."
+            details.append("Size is relative to this film's own red cells.")
         rows = surest_first(cells, red.is_graded & cells.has_label(label))
-        findings[label] = Finding(label, level, text, tuple(rows.tolist()))
+        findings[label] = cell_finding(label, level, headline, *details, cells=cells, rows=rows)
     return findings
 
 
@@ -75,21 +76,25 @@ def platelet_findings(result: FilmResult, platelets: Platelets) -> Iterator[Find
     cells, limits = result.film.cells, result.limits
     found = counted_once(cells, "platelet")
 
-    def rows(*labels: str) -> tuple[int, ...]:
-        return tuple(surest_first(cells, found & cells.has_label(*labels)).tolist())
+    def rows(*labels: str) -> Rows:
+        return surest_first(cells, found & cells.has_label(*labels))
 
     if platelets.per_1000 is not None and platelets.interval:
-        low, high = platelets.interval
-        rate = f"{number_text(platelets.per_1000)} per 1,000 red cells (95% interval {range_text(low, high)})."
+        (low, high), single = platelets.interval, rows("platelet", "giant_platelet")
+        rate = f"{number_text(platelets.per_1000)} per 1,000 red cells (95% interval {range_text(low, high)})"
         if high < limits.low_platelets_per_1000:
-            yield Finding("low_platelets", "review", f"Very few platelets: {rate}", rows("platelet", "giant_platelet"))
+            headline, values = f"Very few platelets: {rate}", {"platelets_per_1000": round(platelets.per_1000)}
+            yield cell_finding("low_platelets", "review", headline, cells=cells, rows=single, values=values)
         elif low > limits.high_platelets_per_1000:
-            yield Finding(
-                "high_platelets", "review", f"Very many platelets: {rate}", rows("platelet", "giant_platelet")
-            )
+            yield cell_finding("high_platelets", "review", f"Very many platelets: {rate}", cells=cells, rows=single)
     if platelets.clumps:
-        text = f"{counted(platelets.clumps, 'possible platelet clump')}. Clumps make any platelet count read low."
-        yield Finding("platelet_clump", "none", text, rows("platelet_clump"))
+        headline, detail = (
+            counted(platelets.clumps, "possible platelet clump"),
+            "Clumps make any platelet count read low.",
+        )
+        yield cell_finding("platelet_clump", "none", headline, detail, cells=cells, rows=rows("platelet_clump"))
     if platelets.giant:
-        text = f"{platelets.giant:,} of {counted(platelets.count, 'platelet')} as large as a red cell or nearly so."
-        yield Finding("giant_platelet", "none", f"Giant platelets: {text}", rows("giant_platelet"))
+        seen = f"{platelets.giant:,} of {counted(platelets.count, 'platelet')} as large as a red cell or nearly so"
+        yield cell_finding(
+            "giant_platelet", "none", f"Giant platelets: {seen}", cells=cells, rows=rows("giant_platelet")
+        )

@@ -1,12 +1,14 @@
 """Findings about the white cells."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
 from hemoscope.core.arrays import Mask
+from hemoscope.core.evidence import Value
 from hemoscope.core.findings import Finding, Level
 from hemoscope.core.labels import IMMATURE_GRANULOCYTES, REVIEWER_WHITE_LABELS, UNIDENTIFIED
+from hemoscope.screening.cell_findings import cell_finding
 from hemoscope.screening.differential import counted_once
 from hemoscope.screening.false_rates import Excess, false_rate, weigh
 from hemoscope.screening.names import counted, number_text, plural_name, range_text
@@ -16,6 +18,7 @@ from hemoscope.screening.result import FilmResult
 from hemoscope.screening.share import Share
 
 _BLAST_LINES_PCT = (20, 10)  # at which acute leukemia, and myeloid disease with increased blasts, are defined
+_WITHIN_ERROR = "None is confident, and classifier errors explain this many."
 _TOO_MANY = {
     "neutrophil": "neutrophilia",
     "lymphocyte": "lymphocytosis",
@@ -50,40 +53,39 @@ class WhiteFindings:
 
     def _blasts(self, excess: Excess) -> Finding:
         limits, share = self._limits, self._differential.together("blast")
-        text = self._seen(share, "a blast", "blasts")
-        level = self._suspect_level("blast", excess)
+        level, details = self._suspect_level("blast", excess), []
         if excess.beyond(limits.urgent_chance, limits.fewest_cells):
             level = "urgent"
-            text += " Confirmed on review." if excess.confirmed else " That is more than classifier errors explain."
+            details.append(excess.why_real)
         elif share.percent >= limits.urgent_blast_pct and share.total >= limits.white_cells_for_ranges:
             level = "urgent"
         elif share.percent >= limits.review_blast_pct:
             level = "review"
         elif level == "none":
-            text += " None is confident, and classifier errors explain this many."
+            details.append(_WITHIN_ERROR)
         if level != "none" and share.total >= limits.white_cells_for_ranges:
-            text += _blast_lines(share)
+            details.append(_blast_lines(share))
             if share.total < limits.white_cells_with_blasts:
-                text += f" A blast count needs {limits.white_cells_with_blasts:.0f} white cells."
-        return self._finding("blast", level, text, "blast")
+                details.append(f"A blast count needs {limits.white_cells_with_blasts:.0f} white cells.")
+        return self._finding("blast", level, ("blast",), self._seen(share, "a blast", "blasts"), *details)
 
     def _promyelocytes(self, excess: Excess) -> Finding:
         limits, share = self._limits, self._differential.together("promyelocyte")
-        text = self._seen(share, "a promyelocyte", "promyelocytes")
-        level = self._suspect_level("promyelocyte", excess)
+        level, detail = self._suspect_level("promyelocyte", excess), ""
         abnormal = self._differential.together("blast", *IMMATURE_GRANULOCYTES).count
         is_prominent = (
             share.count >= limits.fewest_cells and 100 * share.count >= limits.promyelocyte_share_pct * abnormal
         )
         if is_prominent and (excess.chance < limits.urgent_chance or excess.confirmed >= limits.fewest_cells):
             level = "urgent"
-            text += (
-                f" They are {share.count} of the {abnormal} immature cells:"
+            detail = (
+                f"They are {share.count} of the {abnormal} immature cells:"
                 " acute promyelocytic leukemia has to be excluded within hours."
             )
         elif level == "none":
-            text += " None is confident, and classifier errors explain this many."
-        return self._finding("promyelocyte", level, text, "promyelocyte")
+            detail = _WITHIN_ERROR
+        headline = self._seen(share, "a promyelocyte", "promyelocytes")
+        return self._finding("promyelocyte", level, ("promyelocyte",), headline, detail)
 
     def _suspect_level(self, label: str, excess: Excess) -> Level:
         any_confident = (self._labeled(label) & ~self._cells.doubtful).any()
@@ -95,16 +97,16 @@ class WhiteFindings:
             text = self._seen(
                 self._differential.together(*labels), "a myelocyte or metamyelocyte", "myelocytes or metamyelocytes"
             )
-            yield self._finding("immature_granulocytes", "review", text, *labels)
+            yield self._finding("immature_granulocytes", "review", labels, text)
         if self._is_real(excess := self._weigh("erythroblast")):
-            text = f"{self._apart(excess.count, 'erythroblast')}, counted apart from the differential."
-            yield self._finding("erythroblast", "review", text, "erythroblast")
+            text = f"{self._apart(excess.count, 'erythroblast')}, counted apart from the differential"
+            yield self._finding("erythroblast", "review", ("erythroblast",), text)
 
     def _named_by_reviewer(self) -> Iterator[Finding]:
         for label in REVIEWER_WHITE_LABELS:
             if (share := self._differential.together(label)).count:
-                text = f"{plural_name(label).capitalize()}: {share.count} of {counted(share.total, 'white cell')}."
-                yield self._finding(label, "review", text, label)
+                text = f"{plural_name(label).capitalize()}: {share.count} of {counted(share.total, 'white cell')}"
+                yield self._finding(label, "review", (label,), text)
 
     def _outside_ranges(self) -> Iterator[Finding]:
         differential = self._differential
@@ -123,22 +125,22 @@ class WhiteFindings:
                 continue
             text = (
                 f"Relative {name}: {share.count:,} of {share.total:,} white cells ({share.text}),"
-                f" {side} the reference range of {range_text(low, high)}%."
+                f" {side} the reference range of {range_text(low, high)}%"
             )
-            yield self._finding(labels[0], "review", text, *labels)
+            values = {f"{kind}_pct": round(share.percent)} if side == "below" else {}
+            yield self._finding(labels[0], "review", labels, text, values=values)
 
     def _unreadable(self) -> Iterator[Finding]:
         limits, smudges = self._limits, self._weigh("smudge")
         if self._is_real(smudges) and 100 * smudges.count >= limits.smudges_per_100 * self._differential.total:
-            text = f"{self._apart(smudges.count, 'smudge cell')}."
-            if smudges.count >= limits.fewest_cells:
-                text += " Fragile lymphocytes, as in chronic lymphocytic leukemia, or an old sample can cause this."
-            yield self._finding("smudge", "review", text, "smudge")
+            causes = "Fragile lymphocytes, as in chronic lymphocytic leukemia, or an old sample can cause this."
+            detail = causes if smudges.count >= limits.fewest_cells else ""
+            yield self._finding("smudge", "review", ("smudge",), self._apart(smudges.count, "smudge cell"), detail)
         share = self._differential.together(UNIDENTIFIED)
         if share.percent > limits.unidentified_pct and (share.count >= limits.fewest_cells or share.percent > 50):
-            text = f"{share.count:,} of {counted(share.total, 'white cell')} could not be identified."
+            text = f"{share.count:,} of {counted(share.total, 'white cell')} could not be identified"
             rows = doubtful_first(self._cells, self._labeled(UNIDENTIFIED))
-            yield Finding(UNIDENTIFIED, "review", text, tuple(rows.tolist()))
+            yield cell_finding(UNIDENTIFIED, "review", text, cells=self._cells, rows=rows)
 
     def _labeled(self, *labels: str) -> Mask:
         return self._white & self._cells.has_label(*labels)
@@ -152,17 +154,20 @@ class WhiteFindings:
 
     def _seen(self, share: Share, one: str, several: str) -> str:
         if share.total == 1:
-            return f"The one white cell looks like {one}."
+            return f"The one white cell looks like {one}"
         likeness = f"looks like {one}" if share.count == 1 else f"look like {several}"
-        return f"{share.count:,} of {share.total:,} white cells {likeness} ({share.text})."
+        return f"{share.count:,} of {share.total:,} white cells {likeness} ({share.text})"
 
     def _apart(self, count: int, noun: str) -> str:
         if self._differential.total < self._limits.white_cells_for_ranges:
             return f"{counted(count, noun)} beside {counted(self._differential.total, 'white cell')}"
         return f"{counted(count, noun)} ({number_text(self._differential.per_100(count) or 0)} per 100 white cells)"
 
-    def _finding(self, code: str, level: Level, text: str, *labels: str) -> Finding:
-        return Finding(code, level, text, tuple(surest_first(self._cells, self._labeled(*labels)).tolist()))
+    def _finding(
+        self, code: str, level: Level, labels: tuple[str, ...], *words: str, values: Mapping[str, Value] | None = None
+    ) -> Finding:
+        rows = surest_first(self._cells, self._labeled(*labels))
+        return cell_finding(code, level, *words, cells=self._cells, rows=rows, values=values)
 
 
 def _blast_lines(share: Share) -> str:
@@ -171,4 +176,4 @@ def _blast_lines(share: Share) -> str:
     passed = next((line for line in _BLAST_LINES_PCT if low > line), None)
     parts = [f"lies above {passed}%"] if passed else []
     parts += [f"includes {' and '.join(included)}"] if included else []
-    return f" The interval {' and '.join(parts)}." if parts else ""
+    return f"The interval {' and '.join(parts)}." if parts else ""

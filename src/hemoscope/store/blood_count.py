@@ -18,7 +18,7 @@ Screen = Callable[..., "CbcResult"]
 def stored_cbc(as_read: Sample, details: Details, screen: Screen) -> dict[str, Any]:
     """What a case keeps: the sample as its file gave it, and as it is screened for this patient."""
     check_same_specimen(details, as_read)
-    return {"as_read": as_read.to_dict(), "screened": _for_patient(as_read, details, screen).to_dict()}
+    return {"as_read": as_read.to_stored(), "screened": _for_patient(as_read, details, screen).to_stored()}
 
 
 def _for_patient(sample: Sample, details: Details, screen: Screen) -> Sample:

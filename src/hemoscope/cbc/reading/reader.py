@@ -17,6 +17,7 @@ from hemoscope.cbc.reading.patients import read_patients
 from hemoscope.cbc.reading.settling import Column, settle_units
 from hemoscope.cbc.reading.units import squash, unit_factor
 from hemoscope.cbc.remarks import Numbers, Remarks
+from hemoscope.core.advice import MAKE_FILM, Advice, Step
 from hemoscope.core.arrays import Mask
 from hemoscope.core.errors import InputError
 
@@ -185,10 +186,11 @@ def _report_states(cells: pl.Series, parsed: Parsed, key: str, remarks: Remarks)
         remarks.problem(parsed.states == state, f"{label} {text}.", cells)
     if key in CORE:
         over = (parsed.states == State.OVER_RANGE) | (parsed.states == State.ABOVE)
-        text = f"{label} is above the analyzer's range: treat it as critical, dilute and rerun, and make a film."
-        remarks.finding(over, f"{key}_over_range", "urgent", text, film=True)
-        text = f"The analyzer doubts its {label} result: make a film."
-        remarks.finding(parsed.states == State.DOUBTED, f"{key}_doubted", "review", text, film=True)
+        headline = f"{label} is above the analyzer's range"
+        advice = Advice((Step("phone", "treat it as critical, dilute and rerun"), MAKE_FILM))
+        remarks.finding(over, f"{key}_over_range", "urgent", headline, advice=advice, about=(key,))
+        doubted, headline = parsed.states == State.DOUBTED, f"The analyzer doubts its {label} result"
+        remarks.finding(doubted, f"{key}_doubted", "review", headline, advice=Advice((MAKE_FILM,)), about=(key,))
     return parsed.states >= State.MASKED
 
 
