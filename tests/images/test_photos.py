@@ -1,10 +1,12 @@
 import io
 import struct
+import zlib
 
 import cv2
 import imagecodecs
 import numpy as np
 import pytest
+import simplejpeg
 import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
@@ -168,10 +170,44 @@ def test_arrays_that_are_no_image(array):
         shown(array)
 
 
-def test_a_stack_of_pages_is_not_read_as_its_first(tmp_path):
-    Image.fromarray(RGB).save(tmp_path / "stack.tif", save_all=True, append_images=[Image.fromarray(GRAY)])
+@pytest.mark.parametrize(
+    "name", [name for name in WRITERS if name.lower().endswith(("jpg", "jpeg")) and "png" not in name]
+)
+@pytest.mark.parametrize("ending", [b"\xff\xd9", bytes(40_000)], ids=["end marker", "zeros"])
+def test_half_a_jpeg_is_refused_however_it_ends(tmp_path, name, ending, capfd):
+    path = tmp_path / name
+    WRITERS[name](path)
+    data = path.read_bytes()
+    path.write_bytes(data[: len(data) * 2 // 3] + ending)
+    with pytest.raises(InputError, match="cut short"):
+        shown(path)
+    assert not capfd.readouterr().err
+
+
+@pytest.mark.parametrize("ending", [b"", bytes(30) + b"\xff\xd9", b"\xff\xd9 a phone's own notes"])
+def test_a_whole_jpeg_is_read_however_it_ends(tmp_path, ending):
+    WRITERS["plain.JPG"](path := tmp_path / "a.jpg")
+    path.write_bytes(path.read_bytes()[:-2] + ending)
+    assert_close(shown(path), RGB)
+
+
+def test_half_a_png_with_an_end_marker_is_refused(tmp_path):
+    def chunk(kind, data):
+        return struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+
+    rows = b"".join(b"\0" + row.tobytes() for row in RGB)
+    data = zlib.compress(rows)[:9000]
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", 160, 120, 8, 2, 0, 0, 0))
+    (tmp_path / "a.png").write_bytes(b"\x89PNG\r\n\x1a\n" + header + chunk(b"IDAT", data) + chunk(b"IEND", b""))
+    with pytest.raises(InputError, match=r"a\.png"):
+        shown(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize("suffix", ["png", "webp"])
+def test_an_animation_is_not_read_as_its_first_frame(tmp_path, suffix):
+    Image.fromarray(RGB).save(tmp_path / f"a.{suffix}", save_all=True, append_images=[Image.fromarray(GRAY)])
     with pytest.raises(InputError, match="holds 2 images"):
-        shown(tmp_path / "stack.tif")
+        shown(tmp_path / f"a.{suffix}")
 
 
 def test_too_many_pixels_are_refused_from_the_header(tmp_path):
@@ -187,8 +223,10 @@ def test_a_large_jpeg_is_decoded_in_full_only_when_a_read_needs_it(tmp_path, mon
     large = cv2.resize(RGB, (3201, 2403))
     Image.fromarray(large).save(tmp_path / "large.jpg", quality=95)
     widths = []
-    decode = cv2.imdecode
-    monkeypatch.setattr(cv2, "imdecode", lambda *args: widths.append((rgb := decode(*args)).shape[1]) or rgb)
+    decode = simplejpeg.decode_jpeg
+    monkeypatch.setattr(
+        simplejpeg, "decode_jpeg", lambda data, **how: widths.append((rgb := decode(data, **how)).shape[1]) or rgb
+    )
     picture = find_sources(tmp_path / "large.jpg")[0].open()
     assert_close(picture.read((160, 120)), RGB)
     picture.read((1500, 1100))

@@ -1,10 +1,11 @@
 """JPEG photos, decoded no larger than a read needs."""
 
 import io
+import re
 import struct
 
-import cv2
 import numpy as np
+import simplejpeg
 from PIL.JpegImagePlugin import JpegImageFile
 
 from hemoscope.core.arrays import Rgb
@@ -14,24 +15,28 @@ from hemoscope.images.pillow import orientation_of, pillow_pixels
 from hemoscope.images.pixels import Reserve, as_rgb, check_size, swaps_sides, upright
 
 _FIRST_DECODE_PIXELS = 5_000_000  # enough for most reads; decoding again costs more than halving does
-_REDUCED = (0, cv2.IMREAD_REDUCED_GRAYSCALE_2, cv2.IMREAD_REDUCED_GRAYSCALE_4, cv2.IMREAD_REDUCED_GRAYSCALE_8)
+_MOST_HALVINGS = 3  # that the decoder can do by itself
 _FRAME_MARKERS = (0xC0, 0xC1, 0xC2, 0xC3)
+_SCAN, _END = b"\xff\xda", b"\xff\xd9"
+_LOST_PIXELS = re.compile("premature end|bad huffman code|bad arithmetic code|instead of RST", re.IGNORECASE)
+_CUT_SHORT = "the file is cut short, or a part of it is damaged"
+_DEEP_GRAY = 2048
 
 
 class JpegPicture(PyramidPicture):
     def __init__(self, data: bytes, name: str, reserve: Reserve | None = None) -> None:
-        self._data = data
+        self._data = _with_end_marker(data)
         depth_at = _depth_offset(data)
         self._deep = depth_at is not None and data[depth_at] > 8
         if self._deep and depth_at is not None:  # Pillow reads the header of 8-bit files only
             data = data[:depth_at] + b"\x08" + data[depth_at + 1 :]
         header = JpegImageFile(io.BytesIO(data))
-        width, height = header.size
+        width, height = self._stored_size = header.size
         check_size(width, height, reserve)
         self._cmyk = header.mode == "CMYK"
         self._orientation = orientation_of(header)
         super().__init__(name, (height, width) if swaps_sides(self._orientation) else (width, height))
-        reductions = () if self._deep else range(len(_REDUCED))
+        reductions = () if self._deep else range(_MOST_HALVINGS + 1)
         self._first = next((n for n in reductions if width * height <= _FIRST_DECODE_PIXELS * 4**n), 0)
         self._level(self._first)  # so that a damaged file fails on opening
 
@@ -43,18 +48,32 @@ class JpegPicture(PyramidPicture):
 
     def _stored_pixels(self, halvings: int) -> Rgb:
         if self._deep:
-            import imagecodecs
-
-            if self._data.rfind(b"\xff\xd9") < self._data.rfind(b"\xff\xda"):  # no end marker after the last scan
-                raise ValueError("the file is cut short")
-            return as_rgb(imagecodecs.jpeg8_decode(self._data))
-        flags = cv2.IMREAD_COLOR_RGB | cv2.IMREAD_IGNORE_ORIENTATION | _REDUCED[halvings]
-        rgb = None if self._cmyk else cv2.imdecode(np.frombuffer(self._data, np.uint8), flags)
-        if rgb is not None:
-            return np.asarray(rgb)
-        image = JpegImageFile(io.BytesIO(self._data))  # slower, but says what is wrong where OpenCV gives None
+            return _deep_pixels(self._data)
+        width, height = (-(-side >> halvings) for side in self._stored_size)
+        try:
+            rgb = np.asarray(simplejpeg.decode_jpeg(self._data, min_width=width, min_height=height, strict=True))
+            if not self._cmyk and rgb.shape[:2] == (height, width):
+                return rgb
+        except ValueError as error:  # other decoders paint what is lost gray, and say nothing
+            if _LOST_PIXELS.search(str(error)):
+                raise ValueError(_CUT_SHORT) from error
+        image = JpegImageFile(io.BytesIO(self._data))  # slower, but passes over the stray bytes that cameras leave
         image.draft(None, (max(1, image.width >> halvings), max(1, image.height >> halvings)))
         return pillow_pixels(image)
+
+
+def _deep_pixels(data: bytes) -> Rgb:
+    import imagecodecs
+
+    pixels = imagecodecs.jpeg8_decode(data)
+    if (pixels[-1, -8:] == _DEEP_GRAY).all():  # this decoder reports no loss, so its gray paint has to tell
+        raise ValueError(_CUT_SHORT)
+    return as_rgb(pixels)
+
+
+def _with_end_marker(data: bytes) -> bytes:
+    """Some cameras leave it out, and a broken copy may end in zeros. The decoder then finds whether all is there."""
+    return data if data.rfind(_END) > data.rfind(_SCAN) else data.rstrip(b"\0") + _END
 
 
 def _depth_offset(data: bytes) -> int | None:

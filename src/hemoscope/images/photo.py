@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from PIL import Image
+
 from hemoscope.core.arrays import Rgb
 from hemoscope.images.array import ArrayPicture
 from hemoscope.images.failures import reading
@@ -15,22 +17,22 @@ TIFF_SIGNATURES = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _PNG_DEPTH_AT = 24
 
 
-def open_photo(path: Path, name: str | None = None, reserve: Reserve | None = None) -> Picture:
+def open_photo(path: Path, name: str | None = None, reserve: Reserve | None = None, part: int | None = None) -> Picture:
     name = name or str(path)
     with reading(name):
         with path.open("rb") as file:
             head = file.read(32)
         if head.startswith(b"\xff\xd8"):
             return JpegPicture(_contents(path), name, reserve)
+        if head.startswith(TIFF_SIGNATURES):
+            from hemoscope.images.tiff_file import open_part
+
+            return open_part(path, name, part, reserve, as_slide=path.suffix.lower() == ".btf")
         return ArrayPicture(_decode(path, head, reserve), name)
 
 
 def _decode(path: Path, head: bytes, reserve: Reserve | None) -> Rgb:
     # Pillow's format classes are used directly: `Image.open` would apply its own, lower, process-wide pixel limit.
-    if head.startswith(TIFF_SIGNATURES):
-        from hemoscope.images.tiff import tiff_rgb
-
-        return tiff_rgb(path, reserve)
     if head.startswith(b"\x89PNG"):
         return _png_rgb(path, reserve, deep=head[_PNG_DEPTH_AT : _PNG_DEPTH_AT + 1] == b"\x10")
     if head.startswith(b"BM"):
@@ -43,7 +45,7 @@ def _decode(path: Path, head: bytes, reserve: Reserve | None) -> Rgb:
 
         _check_file_size(path)
         with WebPImageFile(path) as webp:
-            return pillow_rgb(webp, reserve)
+            return pillow_rgb(_still(webp), reserve)
     if head[4:8] == b"ftyp" and head[8:11] in (b"hei", b"hev", b"mif", b"msf"):
         return _heic_rgb(path, reserve)
     raise ValueError("it is not a JPEG, PNG, TIFF, BMP, WebP or HEIC image" if head else "the file is empty")
@@ -54,7 +56,7 @@ def _png_rgb(path: Path, reserve: Reserve | None, *, deep: bool) -> Rgb:
 
     with PngImageFile(path) as image:
         if not deep:
-            return pillow_rgb(image, reserve)
+            return pillow_rgb(_still(image), reserve)
         check_size(*image.size, reserve)
         image.load()  # finds damage and trailing EXIF, but keeps only the high byte, which 12-bit data barely uses
         orientation = orientation_of(image)
@@ -70,7 +72,13 @@ def _heic_rgb(path: Path, reserve: Reserve | None) -> Rgb:
         raise ValueError("HEIC needs an extra: pip install 'hemoscope[heic]'") from error
     _check_file_size(path)
     with HeifImageFile(path) as image:
-        return pillow_rgb(image, reserve)
+        return pillow_rgb(_still(image), reserve)
+
+
+def _still(image: Image.Image) -> Image.Image:
+    if (frames := getattr(image, "n_frames", 1)) > 1:
+        raise ValueError(f"it holds {frames} images; save each as a file of its own")
+    return image
 
 
 def _contents(path: Path) -> bytes:

@@ -44,10 +44,10 @@ def as_rgb(pixels: NDArray[Any]) -> Rgb:
     return _on_white(rgb, to_8_bits(pixels[..., -1])) if has_alpha else rgb
 
 
-def to_8_bits(values: NDArray[Any]) -> NDArray[np.uint8]:
+def to_8_bits(values: NDArray[Any], white: int | None = None) -> NDArray[np.uint8]:
     if values.dtype == np.uint8:
         return values
-    gain = np.float32(255 / _white_level(values))
+    gain = np.float32(255 / (white or white_level(values)))
     result = np.empty(values.shape, np.uint8)
     for top in range(0, len(values), _SAMPLE_SIDE):  # in strips, so that no float copy of a large photo exists
         strip = values[top : top + _SAMPLE_SIDE].astype(np.float32) * gain
@@ -78,7 +78,7 @@ def _channels_last(pixels: NDArray[Any]) -> NDArray[Any]:
     raise ValueError(f"its shape is {pixels.shape}, and an image is (height, width) or (height, width, 1 to 4)")
 
 
-def _white_level(values: NDArray[Any]) -> int:
+def white_level(values: NDArray[Any]) -> int:
     """Cameras keep 10, 12 or 14 bits in 16-bit files and rarely say so: take the least depth that holds the data."""
     if values.dtype.kind == "b":
         return 1

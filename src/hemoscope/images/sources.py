@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -25,6 +26,7 @@ PHOTO_SUFFIXES = frozenset(
     (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif")
 )
 SLIDE_SUFFIXES = frozenset((".svs", ".ndpi", ".mrxs", ".dcm", ".scn", ".bif", ".svslide", ".czi", ".btf"))
+_TIFF_SUFFIXES = (".tif", ".tiff", ".btf")
 # Listed as unreadable, so that nobody believes that they were counted.
 _OTHER_IMAGE_SUFFIXES = frozenset((".gif", ".avif", ".jp2", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".vsi"))
 _IMAGE_SUFFIXES = PHOTO_SUFFIXES | SLIDE_SUFFIXES | _OTHER_IMAGE_SUFFIXES
@@ -37,12 +39,13 @@ class Source:
 
     name: str
     origin: Path | NDArray[Any] | Image.Image
+    part: int | None = None  # its position in a file that holds several photos
 
     def open(self, reserve: Reserve | None = None) -> Picture:
         """Raises InputError, which names the file and the cause."""
         with reading(self.name):
             if isinstance(self.origin, Path):
-                return _open_file(self.origin, self.name, reserve)
+                return _open_file(self.origin, self.name, reserve, self.part)
             if isinstance(self.origin, Image.Image):
                 return ArrayPicture(pillow_rgb(self.origin), self.name)
             return ArrayPicture(as_rgb(self.origin), self.name)
@@ -72,6 +75,17 @@ def find_sources(inputs: ImageInput | Iterable[ImageInput]) -> list[Source]:
     if not sources:
         raise InputError("no photo, folder or slide was given")
     return sources
+
+
+def sources_of_file(path: Path, name: str) -> list[Source]:
+    """One source for each photo that a file holds. Only a TIFF has more than one."""
+    count = 1
+    if path.suffix.lower() in _TIFF_SUFFIXES:
+        from hemoscope.images.tiff_file import count_photos
+
+        with suppress(InputError), reading(name):  # opening it will say what is wrong
+            count = count_photos(path) if path.is_file() else 1
+    return [Source(name, path)] if count == 1 else [Source(f"{name} [{n + 1}]", path, n) for n in range(count)]
 
 
 def is_slide_name(name: str) -> bool:
@@ -114,7 +128,7 @@ def _path_sources(given: str) -> list[Source]:
     if not given:
         raise InputError("a path is empty")
     names = list(_images_under(given, set())) if is_folder(given) else []
-    return [Source(name, Path(name)) for name in names or [given]]
+    return [source for name in names or [given] for source in sources_of_file(Path(name), name)]
 
 
 def _images_under(folder: str, visited: set[Path]) -> Iterator[str]:
@@ -135,16 +149,17 @@ def _natural_key(name: str) -> tuple[list[str | int], str]:
     return [int(part) if position % 2 else part for position, part in enumerate(parts)], name
 
 
-def _open_file(path: Path, name: str, reserve: Reserve | None) -> Picture:
+def _open_file(path: Path, name: str, reserve: Reserve | None, part: int | None) -> Picture:
     path.stat()
     if path.is_dir():
         visible_entries(path)  # a folder that cannot be listed says so
         raise ValueError("the folder holds no photos or slides")
     if not path.is_file():
         raise ValueError("it is not a regular file")
-    if path.suffix.lower() in (*SLIDE_SUFFIXES, ".tif", ".tiff"):
-        from hemoscope.images.slide import open_slide
+    if (suffix := path.suffix.lower()) in (*SLIDE_SUFFIXES, *_TIFF_SUFFIXES):
+        from hemoscope.images.slide import has_scanner_format, open_slide
 
-        if slide := open_slide(path, name, required=is_slide_name(path.name)):
+        is_scanners = suffix not in _TIFF_SUFFIXES or has_scanner_format(path)
+        if is_scanners and (slide := open_slide(path, name, required=True)):
             return slide
-    return open_photo(path, name, reserve)
+    return open_photo(path, name, reserve, part)
