@@ -3,7 +3,7 @@
 import numpy as np
 
 from hemoscope.core.cells import Cells
-from hemoscope.core.film import Field, Film
+from hemoscope.core.film import SINGLE_WHITE_CELLS, Field, Film
 from hemoscope.core.labels import LABELS_OF_KIND
 
 NORMAL_WHITE = {"segmented_neutrophil": 58, "lymphocyte": 31, "monocyte": 8, "eosinophil": 3}
@@ -29,4 +29,6 @@ def made_film(*extra, white=NORMAL_WHITE, red=2000, platelets=110, rates=None, f
 
 def single_cells(cells, rates=None):
     fields = tuple(Field(f"{number}.png", size_px=(64, 64)) for number in range(len(cells)))
-    return Film(fields, cells.updated(slice(None), field=np.arange(len(cells))), {}, rates or {}, single_cells=True)
+    return Film(
+        fields, cells.updated(slice(None), field=np.arange(len(cells))), {}, rates or {}, scope=SINGLE_WHITE_CELLS
+    )

@@ -10,6 +10,7 @@ from hemoscope.cbc.sample import Sample
 from hemoscope.core.arrays import Rgb, Rows
 from hemoscope.core.errors import InputError
 from hemoscope.core.film import Film
+from hemoscope.core.findings import DEFAULT_K
 from hemoscope.film.analyzer import Analyzer
 from hemoscope.film.evidence import cell_evidence, overlay
 from hemoscope.film.stream import read_film, read_single_cells
@@ -82,7 +83,7 @@ def analyze_film(
     cbc: Any = None,
     sample: str | None = None,
     um_per_px: float | None = None,
-    k: float = 3.0,
+    k: float = DEFAULT_K,
     site: str | None = None,
     models: PathLike | None = None,
     age_years: float | None = None,
@@ -108,7 +109,7 @@ def classify_cells(
     images: ImageInput | Iterable[ImageInput],
     *,
     um_per_px: float | None = None,
-    k: float = 3.0,
+    k: float = DEFAULT_K,
     site: str | None = None,
     models: PathLike | None = None,
     age_years: float | None = None,

@@ -136,7 +136,7 @@ def test_rounding_barely_moves_the_score(panel):
 @given(panels)
 def test_a_sample_survives_json(panel):
     sample = one(**panel)
-    assert Sample.from_dict(json.loads(json.dumps(sample.to_dict()))) == sample
+    assert Sample.from_dict(json.loads(json.dumps(sample.to_stored()))) == sample
     assert sum(sample.probabilities.values()) == pytest.approx(1, abs=1e-5)
 
 

@@ -8,14 +8,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hemoscope.core.cells import Cells
+from hemoscope.core.cells import OVERRIDES, Cells
+from hemoscope.core.film import Field, Film
 from hemoscope.core.intervals import exact_interval
 from hemoscope.film.light import density, from_density
 from hemoscope.film.quality import edge_blur_px
-from hemoscope.film.red import lying_free
+from hemoscope.film.red import RedReading, graded, lying_free
 from hemoscope.film.tiles import merged_tiles, tiles_of
 from hemoscope.film.view import squares_around
 from hemoscope.film.white import CLASSES, WhiteReading, evidence_inside, named
+from hemoscope.screening.assess import assess
+from hemoscope.store.film_format import film_from_bytes, film_to_bytes
 
 
 def reading_of(**chances):
@@ -40,6 +43,29 @@ def test_doubt_between_band_and_segmented_still_gives_a_neutrophil():
     cell = reading_of(segmented_neutrophil=0.31, band_neutrophil=0.33, monocyte=0.36)
     assert cell.label_names() == ["band_neutrophil"]
     assert not reading_of(segmented_neutrophil=0.5, band_neutrophil=0.5).doubtful[0]
+
+
+@pytest.mark.parametrize(
+    ("chances", "model_label", "override"),
+    [
+        ({"smudge": 0.9, "blast": 0.1}, "smudge", "may_be_whole"),
+        ({"monocyte": 0.3, "lymphocyte": 0.2, "debris": 0.5}, "monocyte", "low_confidence"),
+        ({"segmented_neutrophil": 0.31, "band_neutrophil": 0.33, "monocyte": 0.36}, "monocyte", "neutrophils_together"),
+        ({"monocyte": 0.9, "lymphocyte": 0.1}, None, None),
+    ],
+)
+def test_a_label_that_a_rule_set_aside_is_kept_with_the_reason(chances, model_label, override):
+    stored = film_from_bytes(film_to_bytes(Film((Field("a.jpg"),), reading_of(**chances), {})))
+    (cell,) = assess(stored).to_dict()["fields"][0]["cells"]
+    assert (cell["model_label"], cell["override"]) == (model_label, override)
+
+
+def test_a_cell_as_large_as_a_whole_one_is_no_fragment():
+    model = SimpleNamespace(card=SimpleNamespace(thresholds={"parasite": 0.9}, labels=["normal", "schistocyte"]))
+    reading = RedReading(np.array([[0.3, 0.7]] * 2), np.zeros(2), np.zeros(2))
+    cells = graded(model, model, Cells.of(2, kind="red", size=[0.6, 1.1]), reading)
+    assert cells.label_names() == ["schistocyte", "normal"]
+    assert [OVERRIDES[code] for code in cells.override] == ["none", "too_large_for_fragment"]
 
 
 def test_the_audit_measures_the_share_inside_the_cell():

@@ -7,7 +7,7 @@ from PIL import Image
 
 from hemoscope.core.cells import Cells
 from hemoscope.core.errors import InputError
-from hemoscope.core.film import Field, Film
+from hemoscope.core.film import SINGLE_WHITE_CELLS, WHOLE_FIELDS, Field, Film
 from hemoscope.film.pool import PixelBudget, in_order
 from hemoscope.film.stream import read_film, read_single_cells
 from hemoscope.images.sources import find_sources
@@ -19,8 +19,8 @@ class OneCellAnalyzer:
 
     single_cell = field
 
-    def film(self, fields, cells, single_cells=False):
-        return Film(tuple(fields), cells, {}, single_cells=single_cells)
+    def film(self, fields, cells, scope=WHOLE_FIELDS):
+        return Film(tuple(fields), cells, {}, scope=scope)
 
 
 @pytest.mark.parametrize("workers", [1, 3])
@@ -45,7 +45,7 @@ def test_nothing_readable_is_an_error(tmp_path):
 
 def test_single_cells_are_never_repeats():
     film = read_single_cells(find_sources([np.zeros((9, 9, 3))] * 2), OneCellAnalyzer())
-    assert film.single_cells
+    assert film.scope == SINGLE_WHITE_CELLS
     assert film.cells.repeat.tolist() == [False, False]
 
 

@@ -9,7 +9,8 @@ from hemoscope.drawing.field import draw_field
 from hemoscope.film.view import View
 from hemoscope.images.array import ArrayPicture
 from hemoscope.models.card import find_cards
-from hemoscope.models.slots import as_batch, load_models
+from hemoscope.models.slots import load_models
+from hemoscope.models.tensors import as_batch
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +39,7 @@ def test_the_expert_can_veto_a_blast_but_never_make_one(image, monkeypatch):
     monkeypatch.setitem(expert.card.thresholds, "asked_below", 1.1)
     for vote, is_blast in ((50, [False, True]), (-50, [False, False])):
         logits = np.tile(vote * np.eye(len(expert.card.labels), dtype=np.float32)[blast], (2, 1))
-        monkeypatch.setattr(expert, "run", lambda image, logits=logits: {"logits": logits})
+        monkeypatch.setattr(expert.network, "run", lambda image, logits=logits: {"logits": logits})
         assert (white.logits(white.run(image=image)).argmax(axis=1) == blast).tolist() == is_blast
 
 
@@ -58,7 +59,7 @@ def test_a_users_classifier_votes_alone(tmp_path):
     shutil.copytree(find_cards()["white"][1], tmp_path / "white")
     models = load_models(tmp_path)
     assert "white_expert" not in models
-    assert models["white"] is models["white"].alone
+    assert models["white"].expert is None
 
 
 def test_an_expert_with_other_labels_is_refused(tmp_path):

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from made_films import made_film
 from pypdf import PdfReader
 
+from hemoscope.core.cell_types import CELL_TYPES, MAIN_TYPES
 from hemoscope.report import observations
 from hemoscope.report.details import CaseDetails
 from hemoscope.report.fhir import fhir_report
@@ -60,7 +61,8 @@ def test_a_dismissed_finding_is_not_sent_as_a_result(result):
 
 
 def test_loinc_check_digits():
-    codes = [*(code for pair in observations._WHITE.values() for code in pair), *observations._RED.values()]
+    codes = [each.codes for each in (*CELL_TYPES, *MAIN_TYPES.values()) if each.codes]
+    codes = [code for each in codes for code in (each.share, each.count) if code]
     for code in (observations.PANEL.code, *(code for code in codes if code[0].isdigit())):
         digits = [int(digit) for digit in reversed(code.replace("-", ""))]
         assert (sum(digits[::2]) + sum(sum(divmod(2 * digit, 10)) for digit in digits[1::2])) % 10 == 0, code

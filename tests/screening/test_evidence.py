@@ -61,7 +61,7 @@ def test_a_counts_finding_rests_on_its_own_value():
 
 
 def test_a_derived_value_rests_on_what_it_came_from():
-    seen, worse = (found(count(**{"neut%": percent}), "critical_neut_low").evidence for percent in (6, 1))
+    seen, worse = (found(count(**{"neut%": percent, "lym%": 90}), "critical_neut_low").evidence for percent in (6, 3))
     assert not worse.within(seen)
 
 

@@ -24,10 +24,14 @@ def test_a_lab_overrides_some_limits_and_keeps_the_rest(tmp_path):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("[film]\nwhite_cell = 1", "no entry 'white_cell'"),
-        ("white_cells = 1", "no entry 'white_cells'"),
-        ("[film]\nurgent_chance = 5", "at most 1"),
-        ("[film]\nred_cells = 'many'", "must be a number"),
+        ("[film]\nwhite_cell = 1", "no limit called 'white_cell'"),
+        ("white_cells = 1", "'white_cells' must stand under"),
+        ("[film]\nurgent_chance = 5", "urgent_chance: .* less than or equal to 1"),
+        ("[film]\nred_cells = 'many'", "red_cells: .* valid number"),
+        ("[film]\nred_cells = true", "red_cells: .* valid number"),
+        ("[film]\nred_cells = nan", "red_cells: "),
+        ("film = 3", "should be an object"),
+        ("[film.grades]\nsikle = [1, 3]", "no entry 'sikle'"),
         ("[film.grades]\nsickle = [3, 1]", "lower first"),
         ("[film", "line 1|end of document"),
     ],

@@ -16,7 +16,7 @@ from hemoscope.drawing.field import draw_field
 from hemoscope.film.analyzer import Analyzer
 from hemoscope.film.learning import examples_in_folder
 from hemoscope.models.card import find_cards
-from hemoscope.sites.shelf import load_profile, save_profile, site_folder
+from hemoscope.sites.profiles import load_profile, save_profile, site_folder
 
 
 def drawn_cells(label, count, seed):

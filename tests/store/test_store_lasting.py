@@ -92,7 +92,7 @@ def test_a_stored_film_keeps_its_labels_when_a_release_reorders_them(labels, new
     fields = (Field("a.svs", None, (9, 8), np.float32(4), regions=((0, 0, 4, 4),)), Field("b", Refusal("empty", "No.")))
     content = film_format.film_to_bytes(Film(fields, cells, {"white": "v1"}, {"blast": 0.01}))
     with pytest.MonkeyPatch.context() as release:
-        release.setattr(film_format, "LABELS", tuple(new_order))
+        release.setitem(film_format.CODED, "label", tuple(new_order))
         release.setattr(film_format, "WHITE_LABELS", tuple(new_columns))
         film = film_format.film_from_bytes(content)
     assert [new_order[code] for code in film.cells.label] == labels

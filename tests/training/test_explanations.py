@@ -12,7 +12,8 @@ from hemoscope.drawing.white import white_cell
 from hemoscope.film.light import from_density
 from hemoscope.film.white import named, read_white
 from hemoscope.models.card import find_cards
-from hemoscope.models.slots import Model, as_batch
+from hemoscope.models.model import Model
+from hemoscope.models.tensors import as_batch
 from hemoscope_lab.nets.export import export_model
 from hemoscope_lab.nets.white import WhiteNet
 
@@ -24,7 +25,9 @@ def exported(net, folder, labels):
     example = {"image": torch.rand(2, 3, SIZE_PX, SIZE_PX)}
     thresholds = find_cards()["white"][0].thresholds
     card = {"slot": "white", "name": "test", "licence": "", "labels": labels, "thresholds": thresholds}
-    return Model(export_model(net, example, ("logits", "maps", "features", "embedding"), folder, **card), folder, 1)
+    return Model.open(
+        export_model(net, example, ("logits", "maps", "features", "embedding"), folder, **card), folder, 1
+    )
 
 
 def test_the_exported_map_is_torchs_grad_cam(tmp_path):

@@ -12,7 +12,7 @@ from PIL import Image
 from hemoscope.drawing.field import draw_field
 from hemoscope.film.analyzer import Analyzer
 from hemoscope.models.card import find_cards
-from hemoscope.models.slots import Model
+from hemoscope.models.model import Model
 from hemoscope_lab.cli.train import evaluate, train
 from hemoscope_lab.datasets.catalog import training_sets
 from hemoscope_lab.nets.anomaly import sliced_wasserstein

@@ -3,7 +3,7 @@
 import pytest
 from store.known_cells import analyzed_case, cell_ids, photo
 
-from hemoscope.sites import shelf
+from hemoscope.sites import profiles
 from hemoscope.store import review, signing
 from hemoscope.store.accounts import User
 
@@ -28,7 +28,7 @@ def test_a_better_profile_is_kept_named_and_can_be_rolled_back(admin, service):
     site = admin.post("/site/learning").json()
     (first,) = site["attempts"]
     assert first["after"] > first["before"] and sum(first["held_back"].values()) == 1
-    assert shelf.load_profile("workbench").examples.counts()["basophil"] == 18  # nothing of the held-back case
+    assert profiles.load_profile("workbench").examples.counts()["basophil"] == 18  # nothing of the held-back case
     assert site["in_use"].startswith("workbench v2 ")
     assert admin.post("/cells", files={"file": ("a.jpg", photo())}).json()["models"]["site"] == site["in_use"]
 

@@ -7,12 +7,13 @@ from typer import Argument
 from hemoscope.cli import options
 from hemoscope.cli.delivery import Delivery
 from hemoscope.cli.output import progress_bar
+from hemoscope.core.findings import DEFAULT_K
 
 
 def cells(
     paths: Annotated[list[str], Argument(metavar="PATH...", help="Images or folders; one white cell in each image.")],
     um_per_px: options.UmPerPx = None,
-    k: options.K = 3.0,
+    k: options.K = DEFAULT_K,
     site: options.Site = None,
     models: options.Models = None,
     age: options.Age = None,

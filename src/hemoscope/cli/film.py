@@ -10,6 +10,7 @@ from hemoscope.cli import options
 from hemoscope.cli.delivery import Delivery
 from hemoscope.cli.output import progress_bar
 from hemoscope.core.errors import InputError
+from hemoscope.core.findings import DEFAULT_K
 
 
 def film(
@@ -22,7 +23,7 @@ def film(
     sheet: counts.Sheet = None,
     encoding: counts.Encoding = "utf-8",
     um_per_px: options.UmPerPx = None,
-    k: options.K = 3.0,
+    k: options.K = DEFAULT_K,
     site: options.Site = None,
     models: options.Models = None,
     age: options.Age = None,

@@ -9,7 +9,7 @@ from hemoscope.cli import options
 from hemoscope.cli.output import progress_bar
 
 if TYPE_CHECKING:
-    from hemoscope.sites.shelf import Profile
+    from hemoscope.sites.profiles import Profile
 
 app = Typer(help="Learn and manage site profiles.", rich_markup_mode=None)
 Name = Annotated[str, Argument(metavar="NAME", help="The profile's name.")]
@@ -27,7 +27,7 @@ def learn(
     from hemoscope.film.analyzer import Analyzer
     from hemoscope.film.learning import examples_in_folder
     from hemoscope.sites.examples import Examples
-    from hemoscope.sites.shelf import load_profile, save_profile, site_folder
+    from hemoscope.sites.profiles import load_profile, save_profile, site_folder
 
     site_folder(name)  # refuses a bad name before the long work
     earlier = [load_profile(name).examples] if add else []
@@ -43,7 +43,7 @@ def learn(
 @app.command("list")
 def list_sites() -> None:
     """List the profiles, with the version in use."""
-    from hemoscope.sites.shelf import current_version, site_names
+    from hemoscope.sites.profiles import current_version, site_names
 
     print("\n".join(f"{name}  v{current_version(name)}" for name in site_names()) or "No site profiles yet.")
 
@@ -51,7 +51,7 @@ def list_sites() -> None:
 @app.command()
 def show(name: Name) -> None:
     """Show what a profile holds."""
-    from hemoscope.sites.shelf import load_profile
+    from hemoscope.sites.profiles import load_profile
 
     _describe(load_profile(name))
 
@@ -59,7 +59,7 @@ def show(name: Name) -> None:
 @app.command()
 def rollback(name: Name) -> None:
     """Go back to the profile's previous version."""
-    from hemoscope.sites.shelf import roll_back
+    from hemoscope.sites.profiles import roll_back
 
     print(f"{name} is back at version {roll_back(name)}.")
 
@@ -67,14 +67,14 @@ def rollback(name: Name) -> None:
 @app.command()
 def remove(name: Name) -> None:
     """Delete a profile with all its versions."""
-    from hemoscope.sites.shelf import remove_site
+    from hemoscope.sites.profiles import remove_site
 
     remove_site(name)
     print(f"Removed {name}.")
 
 
 def _describe(profile: "Profile") -> None:
-    from hemoscope.sites.shelf import versions
+    from hemoscope.sites.profiles import versions
 
     examples = profile.examples
     print(f"Site {profile.stamp}, learned {profile.created}; {len(versions(profile.name))} version(s) kept")

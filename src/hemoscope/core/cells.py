@@ -2,13 +2,26 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, Literal, Self, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hemoscope.core.arrays import Floats, Mask, Rows
 from hemoscope.core.labels import KINDS, LABELS, WHITE_LABELS, Kind
+
+# Why a rule put another label in the place of the model's.
+Override = Literal[
+    "none",
+    "low_confidence",
+    "neutrophils_together",  # band and segmented together outweigh the likeliest single label
+    "may_be_whole",  # too unsure to leave the count as a smudge
+    "too_large_for_fragment",
+    "holds_a_parasite",  # an infected red cell that passed for a nucleated one
+]
+OVERRIDES: tuple[Override, ...] = get_args(Override)
+# The columns that hold positions, and the names that those stand for.
+CODED: dict[str, tuple[str, ...]] = {"kind": KINDS, "label": LABELS, "model_label": LABELS, "override": OVERRIDES}
 
 # Each column's type, the shape of one row, and the value of a cell that nothing has judged.
 _COLUMNS: dict[str, tuple[Any, tuple[int, ...], float]] = {
@@ -29,6 +42,8 @@ _COLUMNS: dict[str, tuple[Any, tuple[int, ...], float]] = {
     "shortcut": (np.bool_, (), False),
     "repeat": (np.bool_, (), False),
     "reviewed": (np.bool_, (), False),
+    "model_label": (np.uint8, (), 0),
+    "override": (np.uint8, (), 0),
 }
 
 
@@ -53,6 +68,8 @@ class Cells:
     shortcut: Mask  # an audit found that the label rests on the surroundings
     repeat: Mask  # already seen in an overlapping photo: listed, not counted
     reviewed: Mask  # a person set or confirmed it, so no false rate applies
+    model_label: NDArray[np.uint8]  # position in LABELS; set only with an override
+    override: NDArray[np.uint8]  # position in OVERRIDES
 
     def __post_init__(self) -> None:
         count = len(self)
@@ -62,7 +79,7 @@ class Cells:
 
     @classmethod
     def of(cls, count: int = 0, **columns: ArrayLike) -> Self:
-        """`count` cells with the given columns and defaults in the rest. `kind` and `label` may be names."""
+        """`count` cells with the given columns and defaults in the rest. Coded columns may be names."""
         blank: dict[str, Any] = {
             name: np.full((count, *shape), fill, dtype) for name, (dtype, shape, fill) in _COLUMNS.items()
         }
@@ -84,12 +101,16 @@ class Cells:
         return type(self)(**{name: column[rows] for name, column in self.columns().items()})
 
     def updated(self, rows: Mask | Rows | slice | list[int], **columns: ArrayLike) -> Self:
-        """A copy with new values in some rows. `kind` and `label` may be names."""
+        """A copy with new values in some rows. Coded columns may be names."""
         changed = {}
         for name, values in columns.items():
             changed[name] = getattr(self, name).copy()
             changed[name][rows] = _encoded(name, np.asarray(values))
         return replace(self, **changed)
+
+    def overridden(self, rows: Mask, reason: Override, model_labels: ArrayLike) -> Self:
+        """With a record that, in these rows, a rule set aside what `model_labels` has for them."""
+        return self.updated(rows, override=reason, model_label=np.asarray(model_labels)[rows]) if rows.any() else self
 
     def is_kind(self, kind: Kind) -> Mask:
         return np.asarray(self.kind == KINDS.index(kind))
@@ -112,5 +133,5 @@ class Cells:
 def _encoded(column: str, values: NDArray[Any]) -> NDArray[Any]:
     if values.dtype.kind != "U":
         return values
-    names: tuple[str, ...] = KINDS if column == "kind" else LABELS
+    names = CODED[column]
     return np.array([names.index(name) for name in values.ravel().tolist()], np.uint8).reshape(values.shape)

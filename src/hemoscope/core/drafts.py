@@ -1,22 +1,28 @@
 """Replacing a file only once its new content is whole."""
 
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 
-def draft_beside(path: Path) -> Path:
-    """A hidden name of this process's own. It is in the same folder, since only there is a rename atomic."""
-    return path.with_name(f".{path.name}.{os.getpid()}.part")
-
-
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """Gives a draft to write. It replaces `path` if the block ends well, and is removed if not."""
-    draft = draft_beside(path)
+    # In the same folder, since only there is a rename atomic, and under a name of this thread's own.
+    draft = path.with_name(f".{path.name}.{os.getpid()}-{threading.get_native_id()}.part")
     try:
         yield draft
         draft.replace(path)
     finally:
-        draft.unlink(missing_ok=True)
+        if draft.exists():
+            draft.unlink()
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """For what cannot be made again: it is on the disk before it takes the old file's place."""
+    with replacing(path) as draft, draft.open("wb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from hemoscope.core.arrays import Box
+from hemoscope.core.cell_type import Kind
 from hemoscope.core.cells import Cells
 from hemoscope.core.errors import Refusal
 from hemoscope.core.opinion import Opinion
@@ -28,6 +29,19 @@ class Field:
         return self.refusal is None
 
 
+@dataclass(frozen=True)
+class Scope:
+    """What a kind of input can tell."""
+
+    kinds: frozenset[Kind]  # of cell that it shows in their true numbers, so that they can be counted
+    has_fields: bool  # an image shows where its cells lie; if not, it stands for its one cell
+    how_to_add: str  # what to do when too little was seen
+
+
+WHOLE_FIELDS = Scope(frozenset({"red", "white", "platelet"}), True, "Add photos of the monolayer.")
+SINGLE_WHITE_CELLS = Scope(frozenset({"white"}), False, "Add more cells.")
+
+
 @dataclass(frozen=True, eq=False)
 class Film:
     """The fields of one film and their cells."""
@@ -37,5 +51,5 @@ class Film:
     models: Mapping[str, str]  # slot -> name and hash; also "site" where a profile was used
     # Per cell on unseen labs: how often a normal cell gets each label, "infected", "white_anomaly" or "red_anomaly".
     false_rates: Mapping[str, float] = dataclasses.field(default_factory=dict)
-    single_cells: bool = False  # each field is one white cell's image, so red cells and platelets were not counted
+    scope: Scope = WHOLE_FIELDS
     opinions: Mapping[int, Opinion] = dataclasses.field(default_factory=dict)  # by row; empty unless configured

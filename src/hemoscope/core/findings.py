@@ -9,6 +9,7 @@ from hemoscope.core.evidence import NO_EVIDENCE, Evidence
 
 Level = Literal["urgent", "review", "insufficient", "none"]
 LEVELS: tuple[Level, ...] = ("urgent", "review", "insufficient", "none")  # most pressing first
+DEFAULT_K = 3.0  # a cell is flagged beyond this many standard deviations from normal
 
 
 @dataclass(frozen=True)

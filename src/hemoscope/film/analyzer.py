@@ -9,7 +9,7 @@ import numpy as np
 from hemoscope.core.arrays import Floats, floats
 from hemoscope.core.cells import Cells
 from hemoscope.core.errors import InputError
-from hemoscope.core.film import Field, Film
+from hemoscope.core.film import WHOLE_FIELDS, Field, Film, Scope
 from hemoscope.core.labels import RED_CELL_UM
 from hemoscope.film import quality
 from hemoscope.film.detection import detect, detect_at_own_scale, diameters, uncut
@@ -22,10 +22,16 @@ from hemoscope.images.picture import Picture
 from hemoscope.models.slots import load_models
 from hemoscope.sites.adaptation import adapted_models, kept_fit
 from hemoscope.sites.examples import Examples
-from hemoscope.sites.shelf import load_profile
+from hemoscope.sites.profiles import load_profile
 
 _SMALLEST_SIDE_PX = 24
 _BELIEVABLE_RED_UM = (4.5, 11.0)  # a film's median red cell; outside this, the stated scale is not this photo's
+_POSSIBLE_UM_PER_PX = (0.005, 2)
+# How far a stated scale may lie from the guessed one, as a factor: a single cell's, and a site's usual one.
+_BELIEVABLE_CELL_FOLD, _SAME_OBJECTIVE_FOLD = (0.4, 2.5), (0.75, 1.33)
+_FEWEST_TO_RESCALE, _MOST_RESCALE_FOLD = 3, 1.3  # by the red cells around a single cell
+# In red-cell widths.
+_SMALLEST_CELL_IMAGE, _FARTHEST_FROM_MIDDLE, _USUAL_WHITE_CELL = 1.2, 1.0, 1.8
 
 
 class Analyzer:
@@ -38,7 +44,7 @@ class Analyzer:
         site: str | None = None,
         threads: int | None = None,
     ) -> None:
-        if um_per_px is not None and not 0.005 <= um_per_px <= 2:
+        if um_per_px is not None and not _POSSIBLE_UM_PER_PX[0] <= um_per_px <= _POSSIBLE_UM_PER_PX[1]:
             raise InputError(f"a scale of {um_per_px:g} µm per pixel is no microscope's; 0.03 to 0.4 is usual")
         self.models = load_models(models, threads)
         self.um_per_px = um_per_px
@@ -51,9 +57,9 @@ class Analyzer:
         seen = self._site.red_density
         self._usual_red = np.median(seen, axis=0) if len(seen) else TYPICAL_RED_DENSITY
 
-    def film(self, fields: Sequence[Field], cells: Cells, single_cells: bool = False) -> Film:
+    def film(self, fields: Sequence[Field], cells: Cells, scope: Scope = WHOLE_FIELDS) -> Film:
         rates = {name: rate for model in self.models.values() for name, rate in model.card.false_rates.items()}
-        return Film(tuple(fields), cells, self.stamps, rates, single_cells)
+        return Film(tuple(fields), cells, self.stamps, rates, scope)
 
     def field(self, picture: Picture, red_px: float | None = None) -> tuple[Field, Cells]:
         """One photo, or one tile of a slide. `red_px`, a red cell's width, saves looking for the scale."""
@@ -99,15 +105,16 @@ class Analyzer:
             return Field(picture.name, quality.TOO_SMALL, size), Cells.of()
         guess = guess_cell_scale(self.models["scale"], picture)
         stated = self.um_per_px or picture.um_per_px or _if_like(self._site.cell_um_per_px(), guess.red_px)
-        if stated and not 0.4 < stated * guess.red_px / RED_CELL_UM < 2.5:
+        if stated and not _agrees(stated, guess.red_px, _BELIEVABLE_CELL_FOLD):
             stated = None
-        red_px = RED_CELL_UM / stated if stated else min(guess.red_px, min(size) / 1.2)
+        red_px = RED_CELL_UM / stated if stated else min(guess.red_px, min(size) / _SMALLEST_CELL_IMAGE)
         middle = floats(np.divide([size], 2))
         view = View.around(picture, middle[0], red_px)
         found = detect(self.models["detector"], view)
         reds = found.box[found.is_kind("red") & uncut(found.box, view)]
-        if not stated and len(reds) >= 3:  # a few cells are a rough ruler, so the model's guess keeps a say
-            red_px = float(np.sqrt(red_px * np.clip(np.median(diameters(reds)), red_px / 1.3, red_px * 1.3)))
+        if not stated and len(reds) >= _FEWEST_TO_RESCALE:  # a rough ruler, so the model's guess keeps a say
+            measured = np.clip(np.median(diameters(reds)), red_px / _MOST_RESCALE_FOLD, red_px * _MOST_RESCALE_FOLD)
+            red_px = float(np.sqrt(red_px * measured))
         cell = _middle_cell(found, middle, red_px)
         named, instead = white_cells(self.models, view, cell, red_px)
         field = _usable(picture, red_px, stated, reference_color(view, found))
@@ -130,7 +137,11 @@ class Analyzer:
 
 def _if_like(um_per_px: float | None, red_px: float) -> float | None:
     """A site's usual scale, unless the picture was plainly taken through another objective."""
-    return um_per_px if um_per_px and 0.75 < um_per_px * red_px / RED_CELL_UM < 1.33 else None
+    return um_per_px if um_per_px and _agrees(um_per_px, red_px, _SAME_OBJECTIVE_FOLD) else None
+
+
+def _agrees(um_per_px: float, red_px: float, fold: tuple[float, float]) -> bool:
+    return fold[0] < um_per_px * red_px / RED_CELL_UM < fold[1]
 
 
 def _usable(picture: Picture, red_px: float, stated: float | None, reference: Floats | None) -> Field:
@@ -145,8 +156,9 @@ def _tile_at(tiles: Sequence[Tile], point: tuple[float, float]) -> Tile:
 def _middle_cell(found: Cells, middle: Floats, red_px: float) -> Cells:
     """The white cell over the image's middle; where the detector saw none, a box of a usual size."""
     off_center = np.linalg.norm(found.centers() - middle, axis=1) / red_px
-    rows = np.flatnonzero(found.is_kind("white") & (off_center < 1.0))
-    box = found.box[rows[[off_center[rows].argmin()]]] if len(rows) else squares_around(middle, 1.8 * red_px)
+    rows = np.flatnonzero(found.is_kind("white") & (off_center < _FARTHEST_FROM_MIDDLE))
+    usual = squares_around(middle, _USUAL_WHITE_CELL * red_px)
+    box = found.box[rows[[off_center[rows].argmin()]]] if len(rows) else usual
     return Cells.of(
         1, box=box, kind="white", size=diameters(box) / red_px, detection=found.detection[rows].max(initial=0)
     )

@@ -2,7 +2,8 @@
 
 from hemoscope.core.arrays import Floats
 from hemoscope.film.view import View
-from hemoscope.models.slots import Model, as_batch
+from hemoscope.models.model import Model
+from hemoscope.models.tensors import as_batch
 
 
 def score_anomaly(

@@ -16,37 +16,39 @@ from hemoscope.film.red import run_red
 from hemoscope.film.view import View, crop_side, squares_around
 from hemoscope.film.white import map_index
 from hemoscope.images.picture import Picture
-from hemoscope.models.slots import as_batch
+from hemoscope.models.tensors import as_batch
 
 _SHOWN_PX = 128
+_COLD_OPACITY, _OPACITY_PER_HEAT = 0.15, 0.45
+_USUAL_RED_PX = 48.0  # for a field without a scale
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class HeatMaps:
     crop: Rgb  # under even white light
     gradcam: Floats | None  # from 0 to 1, of the crop's size; white cells only
     anomaly: Floats | None
 
 
-def cell_evidence(analyzer: Analyzer, picture: Picture, field: Field, cells: Cells) -> list[Evidence]:
+def cell_evidence(analyzer: Analyzer, picture: Picture, field: Field, cells: Cells) -> list[HeatMaps]:
     return [_evidence(analyzer, picture, field, cells.where(np.array([row]))) for row in range(len(cells))]
 
 
 def overlay(crop: Rgb, heat: Floats) -> Rgb:
     """The heat map over the crop, which still shows where the map is cold."""
     colors = cv2.applyColorMap((heat * 255).astype(np.uint8), cv2.COLORMAP_TURBO)[..., ::-1]
-    opacity = (0.15 + 0.45 * heat)[..., None]
+    opacity = (_COLD_OPACITY + _OPACITY_PER_HEAT * heat)[..., None]
     return np.asarray(crop * (1 - opacity) + colors * opacity, np.uint8)
 
 
-def _evidence(analyzer: Analyzer, picture: Picture, field: Field, cell: Cells) -> Evidence:
-    kind, center, red_px = cell.kind_names()[0], cell.centers(), field.red_px or 48.0
+def _evidence(analyzer: Analyzer, picture: Picture, field: Field, cell: Cells) -> HeatMaps:
+    kind, center, red_px = cell.kind_names()[0], cell.centers(), field.red_px or _USUAL_RED_PX
     view = View.around(picture, center[0], red_px)
     model = analyzer.models["white" if kind == "white" else "red"]
     square = squares_around(center, crop_side(model.card, red_px))
     shown = view.crops(square, _SHOWN_PX)[0]
     if kind == "platelet":
-        return Evidence(shown, None, None)
+        return HeatMaps(shown, None, None)
     crops, gradcam, anomaly = view.crops_for(model.card, center, red_px), None, None
     if kind == "red":
         outputs = run_red(model, crops, np.array(field.red_density or TYPICAL_RED_DENSITY, np.float32))
@@ -59,7 +61,7 @@ def _evidence(analyzer: Analyzer, picture: Picture, field: Field, cell: Cells) -
     scorer = analyzer.models.get(f"{kind}_anomaly")
     if scorer and (scores := score_anomaly(scorer, model, outputs.get("features"), view, cell.box)):
         anomaly = _spread(scores["map"][0], (cell.box if "size_px" in scorer.card.input else square)[0], square[0])
-    return Evidence(shown, gradcam, anomaly)
+    return HeatMaps(shown, gradcam, anomaly)
 
 
 def _spread(coarse: Floats, covers: Floats, shown: Floats) -> Floats:

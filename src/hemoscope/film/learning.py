@@ -24,6 +24,8 @@ _PARASITE_LABELS = ("infected", "uninfected")
 FOLDER_LABELS = (*WHITE_LABELS, *REVIEWER_WHITE_LABELS, "neutrophil", *_PARASITE_LABELS)
 MOST_IMAGES = 2000
 _RED_CELLS_A_FIELD = 8
+_LEAST_SUSPECT = 0.1  # a cleared cell with a lower parasite score teaches nothing
+_PARTS_BEFORE_THINNING = 400  # thinning as it goes bounds the memory
 _WIDEST_SINGLE_CELL_IMAGE = 8.0  # red-cell widths
 
 
@@ -33,7 +35,7 @@ def examples_of(picture: Picture, field: Field, cells: Cells) -> Examples:
         return Examples()
     white = np.flatnonzero(cells.is_kind("white") & cells.whole & ~cells.repeat)
     reds = cells.is_kind("red") & ~cells.repeat
-    judged = reds & cells.reviewed & (cells.infected | (cells.parasite > 0.1))
+    judged = reds & cells.reviewed & (cells.infected | (cells.parasite > _LEAST_SUSPECT))
     plain = np.flatnonzero(reds & cells.whole & ~judged)
     red = np.concatenate([np.flatnonzero(judged), plain[:: max(1, len(plain) // _RED_CELLS_A_FIELD)]])
     return Examples(
@@ -68,7 +70,7 @@ def examples_in_folder(
             left_out.append(made)
         else:
             parts.append(made)
-        if len(parts) > 400:  # thinning as it goes bounds the memory
+        if len(parts) > _PARTS_BEFORE_THINNING:
             parts = [Examples.joined(parts)]
         if progress:
             progress(done, len(sources))

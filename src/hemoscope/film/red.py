@@ -9,11 +9,15 @@ from hemoscope.core.cells import Cells
 from hemoscope.core.labels import LABELS, UNIDENTIFIED
 from hemoscope.film.detection import box_sides
 from hemoscope.film.view import WORKING_RED_PX, Crops, View
-from hemoscope.models.slots import Model, as_batch, sigmoid, softmax
+from hemoscope.models.model import Model
+from hemoscope.models.tensors import as_batch, sigmoid, softmax
 
 _OVERLAP_BELOW = 0.78  # of the distance at which two cells touch
 _LARGEST_FRAGMENT = 0.97  # of a red cell's width
 _MONOLAYER_FREE_SHARE = 0.3  # with fewer free cells than this, the field is too thick to grade shapes
+_EXPERT_SHARE, _SCREEN_SHARE = 0.7, 0.3  # of a shape's chance, where both have looked
+_UNIDENTIFIED_BELOW, _DOUBTFUL_BELOW = 0.2, 0.6  # a shape's chance
+_SURE_PARASITE = 0.98  # for a card that does not say
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,7 +45,7 @@ def read_red(screen: Model, expert: Model, view: View, cells: Cells, red_px: flo
     unsure = cells.whole & (chances.max(axis=1) < screen.card.thresholds.get("second_look", 0.0))
     if len(rows := np.flatnonzero(suspect | unsure)):
         second = run_red(expert, view.crops_for(expert.card, centers[rows], red_px), reference)
-        chances[rows] = 0.7 * softmax(expert.logits(second)) + 0.3 * chances[rows]
+        chances[rows] = _EXPERT_SHARE * softmax(expert.logits(second)) + _SCREEN_SHARE * chances[rows]
         parasite[rows] = sigmoid(expert.parasite_logit(second))
     return RedReading(chances, parasite, first["features"])
 
@@ -50,17 +54,21 @@ def graded(screen: Model, expert: Model, cells: Cells, reading: RedReading) -> C
     too_large = np.outer(cells.size > _LARGEST_FRAGMENT, np.equal(screen.card.labels, "schistocyte"))
     chances = np.where(too_large, 0, reading.probabilities)
     confidence = chances.max(axis=1)
-    labels = np.array([LABELS.index(label) for label in screen.card.labels])[chances.argmax(axis=1)]
-    thresholds = expert.card.thresholds
+    codes = np.array([LABELS.index(label) for label in screen.card.labels])
+    labels, model_labels = codes[chances.argmax(axis=1)], codes[reading.probabilities.argmax(axis=1)]
+    thresholds, unnamed = expert.card.thresholds, confidence < _UNIDENTIFIED_BELOW
     infected = reading.parasite > thresholds["parasite"]
-    return cells.updated(
+    unsure_parasite = reading.parasite < thresholds.get("sure_parasite", _SURE_PARASITE)
+    cells = cells.updated(
         slice(None),
-        label=np.where(confidence < 0.2, LABELS.index(UNIDENTIFIED), labels),
+        label=np.where(unnamed, LABELS.index(UNIDENTIFIED), labels),
         confidence=confidence,
         parasite=reading.parasite,
         infected=infected,
-        doubtful=np.where(infected, reading.parasite < thresholds.get("sure_parasite", 0.98), confidence < 0.6),
+        doubtful=np.where(infected, unsure_parasite, confidence < _DOUBTFUL_BELOW),
     )
+    cells = cells.overridden(unnamed, "low_confidence", model_labels)
+    return cells.overridden(labels != model_labels, "too_large_for_fragment", model_labels)
 
 
 def lying_free(cells: Cells, red_px: float) -> Mask:

@@ -7,7 +7,8 @@ import numpy as np
 
 from hemoscope.core.arrays import Floats, Rgb
 from hemoscope.images.picture import Picture, PixelBox
-from hemoscope.models.slots import Model, as_batch, softmax
+from hemoscope.models.model import Model
+from hemoscope.models.tensors import as_batch, softmax
 
 PATCH_PX = 128
 # The scale model's outputs: red-cell widths in a patch, six to an octave, then what else a patch can show.

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from hemoscope.core.cells import Cells
 from hemoscope.core.errors import InputError, Refusal
-from hemoscope.core.film import Field, Film
+from hemoscope.core.film import SINGLE_WHITE_CELLS, Field, Film
 from hemoscope.film.pool import PixelBudget, in_order
 from hemoscope.film.repeats import mark_repeats
 from hemoscope.images.picture import Picture
@@ -50,7 +50,7 @@ def read_single_cells(
 ) -> Film:
     """The same for images that each show one white cell."""
     fields, cells = _read_all(sources, lambda picture, _: analyzer.single_cell(picture), progress, workers)
-    return analyzer.film(fields, cells, single_cells=True)
+    return analyzer.film(fields, cells, scope=SINGLE_WHITE_CELLS)
 
 
 def _read_all(

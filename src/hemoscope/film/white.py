@@ -8,15 +8,15 @@ import numpy as np
 
 from hemoscope.core.arrays import Floats
 from hemoscope.core.cells import Cells
-from hemoscope.core.labels import LABELS, LEUKEMIC, NEUTROPHILS, UNIDENTIFIED, WHITE_LABELS
+from hemoscope.core.labels import LEUKEMIC, NEUTROPHILS, NOT_WHITE, UNIDENTIFIED, WHITE_LABELS
 from hemoscope.film.detection import box_sides
 from hemoscope.film.view import Crops
-from hemoscope.models.slots import Model, as_batch, softmax
+from hemoscope.models.model import Model
+from hemoscope.models.tensors import as_batch, softmax
 
-NOT_WHITE = ("red_cell", "platelet", "platelet_clump", "debris")  # what else the detector can mistake for one
 CLASSES = (*WHITE_LABELS, *NOT_WHITE)
-_NEUTROPHILS = [CLASSES.index(label) for label in NEUTROPHILS]
-_LEUKEMIC = [CLASSES.index(label) for label in LEUKEMIC]
+_NEUTROPHILS = np.flatnonzero(np.isin(CLASSES, NEUTROPHILS))
+_LEUKEMIC = np.flatnonzero(np.isin(CLASSES, LEUKEMIC))
 _SMUDGE = CLASSES.index("smudge")
 _DEFAULT_THRESHOLDS = {
     "unidentified": 0.35,
@@ -25,7 +25,11 @@ _DEFAULT_THRESHOLDS = {
     "second_look": 0.7,
     "evidence_inside": 0.3,
 }
+_LEAST_FOR_SMUDGE, _MOST_LEUKEMIC_IN_SMUDGE = 0.6, 0.04  # chances
+_TIE_BREAK = 1e-3  # band and segmented have one support, so their own chances choose between them
 _AUDIT_GRID = 32
+_AUDIT_MARGIN = 0.6  # red-cell widths added to the cell's box, since the maps are coarse
+_TRUST_AFTER_SHORTCUT = 0.5
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,31 +57,38 @@ def read_white(model: Model, crops: Crops) -> WhiteReading:
 def named(model: Model, cells: Cells, reading: WhiteReading, crop_side: float, red_px: float) -> Cells:
     """The cells as white cells, with label, confidence and audit. `crop_side` is in the picture's pixels."""
     chances, rows = reading.probabilities[:, : len(WHITE_LABELS)], np.arange(len(cells))
-    support = _by_type(chances)
+    support, leukemic = _by_type(chances), chances[:, _LEUKEMIC].sum(axis=1)
     # A smudge leaves the count, so it must be beyond doubt that the cell is no blast.
-    may_be_whole = (chances[:, _SMUDGE] < 0.6) | (chances[:, _LEUKEMIC].sum(axis=1) > 0.04)
+    may_be_whole = (chances[:, _SMUDGE] < _LEAST_FOR_SMUDGE) | (leukemic > _MOST_LEUKEMIC_IN_SMUDGE)
     support[may_be_whole, _SMUDGE] = 0
-    best = (support + 1e-3 * chances).argmax(axis=1)
+    best = (support + _TIE_BREAK * chances).argmax(axis=1)
     # Doubt between blast and promyelocyte is no doubt that the cell must be seen.
-    support[:, _LEUKEMIC] = chances[:, _LEUKEMIC].sum(axis=1, keepdims=True)
+    support[:, _LEUKEMIC] = leukemic[:, None]
     unnamed = support[rows, best] < _threshold(model, "unidentified")
     inside = np.full(len(cells), np.nan, np.float32)
     if reading.maps is not None:
         maps = reading.maps[rows, [map_index(model, CLASSES[index]) for index in best]]
-        inside = evidence_inside(maps, (box_sides(cells.box) + 0.6 * red_px) / crop_side)
+        inside = evidence_inside(maps, (box_sides(cells.box) + _AUDIT_MARGIN * red_px) / crop_side)
     shortcut = (inside < _threshold(model, "evidence_inside")) & ~unnamed
     probabilities = chances / np.maximum(chances.sum(axis=1, keepdims=True), 1e-12)
     sure_blast = probabilities[:, _LEUKEMIC].sum(axis=1) >= _threshold(model, "sure_blast")
     sure = np.where(np.isin(best, _LEUKEMIC), sure_blast, support[rows, best] >= _threshold(model, "doubtful"))
-    return cells.updated(
+    cells = cells.updated(
         slice(None),
         kind="white",
-        label=np.where(unnamed, LABELS.index(UNIDENTIFIED), best + LABELS.index(WHITE_LABELS[0])),
-        confidence=chances[rows, best] * np.where(shortcut, 0.5, 1),
+        label=np.where(unnamed, UNIDENTIFIED, np.array(WHITE_LABELS)[best]),
+        confidence=chances[rows, best] * np.where(shortcut, _TRUST_AFTER_SHORTCUT, 1),
         probabilities=probabilities,
         evidence_inside=inside,
         shortcut=shortcut,
         doubtful=shortcut | unnamed | ~sure,
+    )
+    likeliest = chances.argmax(axis=1)
+    model_labels = np.array(WHITE_LABELS)[likeliest]
+    return (
+        cells.overridden(best != likeliest, "neutrophils_together", model_labels)
+        .overridden(unnamed, "low_confidence", model_labels)
+        .overridden(may_be_whole & (likeliest == _SMUDGE), "may_be_whole", model_labels)
     )
 
 
@@ -102,7 +113,7 @@ def _by_type(chances: Floats) -> Floats:
 
 
 def _chances(model: Model, outputs: Mapping[str, Floats]) -> Floats:
-    """`(n, 2, CLASSES)`: without and with the site profile. A label that hemoscope does not know counts toward none."""
+    """`(n, 2, CLASSES)`: without and with the site profile. A class that the card lacks has no chance."""
     logits = np.stack([model.unadapted.logits(outputs), model.logits(outputs)], axis=1)
     return np.asarray(softmax(logits) @ np.equal.outer(model.card.labels, CLASSES), np.float32)
 

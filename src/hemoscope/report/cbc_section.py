@@ -2,10 +2,10 @@
 
 from hemoscope.cbc.analytes import ANALYTES, CORE
 from hemoscope.cbc.sample import Sample
+from hemoscope.core.labels import LABELS_OF_MAIN_TYPE
 from hemoscope.report.table import Table
 from hemoscope.screening.cbc_join import CbcJoin, analyzer_percent
 from hemoscope.screening.names import number_text, range_text
-from hemoscope.screening.reference import RANGED_TYPES
 from hemoscope.screening.result import FilmResult
 
 _LISTED = (*CORE, "rbc", "hct", "mcv", "mch", "mchc", "rdw")
@@ -37,7 +37,7 @@ def cbc_tables(result: FilmResult) -> list[Table]:
         )
         for key in keys
     ]
-    for kind, labels in RANGED_TYPES.items():
+    for kind, labels in LABELS_OF_MAIN_TYPE.items():
         if (percent := analyzer_percent(sample, kind)) is not None:
             share = result.differential.together(*labels)
             seen = f"{number_text(share.percent)} ({range_text(*share.interval)})" if share.total else ""

@@ -12,7 +12,7 @@ FIRST_COLUMNS = ("file", "image", "x0", "y0", "x1", "y1")
 
 def cells_csv(result: FilmResult) -> str:
     files = [as_text(field.file) for field in result.film.fields]
-    columns = cell_columns(result)
+    columns = cell_columns(result.film, result.flagged)
     boxes = columns.pop("box")
     text = io.StringIO()
     writer = csv.writer(text)

@@ -2,10 +2,11 @@
 
 import itertools
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Literal
 
-from hemoscope.core.drafts import draft_beside
+from hemoscope.core.drafts import replacing
 from hemoscope.core.errors import InputError
 
 Format = Literal["html", "json", "csv", "pdf", "fhir", "hl7"]
@@ -67,16 +68,10 @@ def _is_ours(folder: Path, format: Format) -> bool:
 
 def write_all(contents: dict[Path, bytes]) -> None:
     """Nothing is replaced until everything is written, so a full disk leaves the earlier report whole."""
-    drafts = {path: draft_beside(path) for path in contents}
     try:
-        for path, content in contents.items():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            drafts[path].write_bytes(content)
-        for path, draft in drafts.items():
-            draft.replace(path)
+        with ExitStack() as drafts:
+            for path, content in contents.items():
+                path.parent.mkdir(parents=True, exist_ok=True)
+                drafts.enter_context(replacing(path)).write_bytes(content)
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    finally:
-        for draft in drafts.values():
-            if draft.exists():
-                draft.unlink()
+        raise InputError(f"{error.filename2 or path}: {error.strerror}") from error

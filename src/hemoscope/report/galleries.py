@@ -5,17 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hemoscope.core.cell_types import cell_type
 from hemoscope.core.findings import Finding
-from hemoscope.core.labels import LABELS, LABELS_OF_KIND, NORMAL_WHITE, UNIDENTIFIED
+from hemoscope.core.labels import LABELS, LABELS_OF_KIND, LEUKEMIC, NORMAL_WHITE, UNIDENTIFIED
 from hemoscope.screening.differential import counted_once
-from hemoscope.screening.names import label_name, plural_name
+from hemoscope.screening.names import plural_name
 from hemoscope.screening.ordering import doubtful_first, highest_first, surest_first
 from hemoscope.screening.result import FilmResult
 
 PER_FINDING, PER_BRIEF_FINDING = 20, 8
 _PER_WHITE_TYPE, _PER_RED_SHAPE, _PARASITE_SUSPECTS = 150, 12, 50
 _MAPS_PER_FINDING, _MOST_MAPS = 6, 18
-_MAPPED_CODES = ("blast", "promyelocyte", "unusual_cells", "shortcut")
+_MAPPED_CODES = (*LEUKEMIC, "unusual_cells", "shortcut")
 
 
 @dataclass(frozen=True)
@@ -77,7 +78,7 @@ def mapped_rows(result: FilmResult) -> list[int]:
     remarks = (*result.findings, *result.notes)
     rows = [row for each in remarks if each.code in _MAPPED_CODES for row in each.cells[:_MAPS_PER_FINDING]]
     rows += [row for finding in result.findings for row in finding.cells[:2] if white[row]]
-    fewest = _MOST_MAPS if result.film.single_cells else _MAPS_PER_FINDING
+    fewest = _MAPS_PER_FINDING if result.film.scope.has_fields else _MOST_MAPS
     most = min(max(len(set(rows)), fewest), _MOST_MAPS)
     return list(dict.fromkeys([*rows, *doubtful_first(cells, white)[:most].tolist()]))[:most]
 
@@ -89,7 +90,7 @@ def cell_caption(result: FilmResult, row: int) -> str:
         return (
             "Infected" if np.isnan(cells.parasite[row]) or cells.reviewed[row] else f"Suspect {cells.parasite[row]:.2f}"
         )
-    name = label_name(label).removesuffix(" neutrophil").removesuffix(" cell")
+    name = (cell_type(label).short or cell_type(label).name).capitalize()
     return name if cells.reviewed[row] or label == UNIDENTIFIED else f"{name} {min(cells.confidence[row], 0.99):.0%}"
 
 

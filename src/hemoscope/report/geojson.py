@@ -21,7 +21,7 @@ def geojson_files(result: FilmResult, sources: Sequence[Source]) -> dict[str, by
     """One file for each slide that was read, by file name."""
     slides = {index: Path(field.file).stem[:50] for index, field in enumerate(result.film.fields) if field.regions}
     uses = Counter(stem.casefold() for stem in slides.values())
-    columns = cell_columns(result) if slides else {}
+    columns = cell_columns(result.film, result.flagged) if slides else {}
     files = {}
     for index, stem in slides.items():
         name = stem if uses[stem.casefold()] == 1 else f"{stem}.{index + 1}"

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from hemoscope.core.arrays import Rgb
+from hemoscope.core.cell_types import cell_type
 from hemoscope.core.cells import Cells
 from hemoscope.core.film import Field
 from hemoscope.core.labels import UNIDENTIFIED
@@ -16,7 +17,6 @@ _BLUE, _RED, _GREEN, _ORANGE, _GRAY, _WHITE = (
     (110, 110, 110),
     (255, 255, 255),
 )
-_SHORT_NAMES = {"segmented_neutrophil": "segmented", "band_neutrophil": "band", UNIDENTIFIED: "?"}
 
 
 def draw_overlay(thumbnail: Rgb, field: Field, cells: Cells) -> Rgb:
@@ -33,7 +33,7 @@ def draw_overlay(thumbnail: Rgb, field: Field, cells: Cells) -> Rgb:
         if cells.repeat[row]:
             cv2.drawMarker(image, center, _GRAY, cv2.MARKER_TILTED_CROSS, max(4, radius // 2), 1, cv2.LINE_AA)
         elif kinds[row] == "white":
-            _named_box(image, box, _SHORT_NAMES.get(labels[row], labels[row].replace("_", " ")), _BLUE)
+            _named_box(image, box, _short_name(labels[row]), _BLUE)
         elif cells.infected[row]:
             _named_box(image, box, "parasite?", _RED)
         elif kinds[row] == "platelet":
@@ -43,6 +43,10 @@ def draw_overlay(thumbnail: Rgb, field: Field, cells: Cells) -> Rgb:
         else:
             cv2.circle(image, center, 2, _GREEN, -1, cv2.LINE_AA)
     return image
+
+
+def _short_name(label: str) -> str:
+    return "?" if label == UNIDENTIFIED else cell_type(label).short or cell_type(label).name
 
 
 def _slide_map(image: Rgb, scale: float, field: Field, cells: Cells) -> Rgb:

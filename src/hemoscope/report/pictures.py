@@ -106,7 +106,7 @@ def _by_field(result: FilmResult, rows: Iterable[int]) -> dict[int, list[int]]:
 
 def _overlaid_fields(result: FilmResult) -> set[int]:
     film = result.film
-    return {index for index, field in enumerate(film.fields[:MOST_FIELDS]) if not (film.single_cells and field.usable)}
+    return {index for index, field in enumerate(film.fields[:MOST_FIELDS]) if film.scope.has_fields or not field.usable}
 
 
 def _jpeg(image: Rgb, quality: int = 88) -> bytes:

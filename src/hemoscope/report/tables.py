@@ -1,11 +1,12 @@
 """A result's counts as tables of text."""
 
+from hemoscope.core.cell_types import CELL_TYPES, cell_type
+from hemoscope.core.labels import LABELS_OF_MAIN_TYPE
 from hemoscope.report.cbc_section import cbc_tables
 from hemoscope.report.table import Table
 from hemoscope.screening.names import counted, label_name, number_text, plural_name, range_text
 from hemoscope.screening.platelets import Platelets
 from hemoscope.screening.red_cells import RedCells
-from hemoscope.screening.reference import RANGED_TYPES
 from hemoscope.screening.result import FilmResult
 from hemoscope.screening.share import Share
 
@@ -31,16 +32,16 @@ def differential_table(result: FilmResult) -> Table:
     differential, absolute = result.differential, result.cbc.absolute if result.cbc else {}
     lines: list[tuple[str, tuple[str, ...], str]] = []  # name, labels, the type whose range applies
     if differential.total:
-        neutrophils = RANGED_TYPES["neutrophil"]
+        neutrophils = LABELS_OF_MAIN_TYPE["neutrophil"]
         lines = [("Neutrophils", neutrophils, "neutrophil")]
-        lines += [(INDENT + label.removesuffix("_neutrophil"), (label,), "") for label in neutrophils]
+        lines += [(INDENT + (cell_type(label).short or cell_type(label).name), (label,), "") for label in neutrophils]
         lines += [
             (plural_name(label).capitalize(), (label,), label)
             for label, share in differential.classes.items()
             if label not in neutrophils and (share.count or label in _ALWAYS_LISTED)
         ]
     codes = {finding.code for finding in result.findings}
-    codes |= {"myelocyte", "metamyelocyte"} if "immature_granulocytes" in codes else set()
+    codes |= {each.label for each in CELL_TYPES if each.finding_code in codes}
     rows: list[tuple[str, ...]] = []
     marked = []
     for name, labels, kind in lines:
@@ -51,8 +52,9 @@ def differential_table(result: FilmResult) -> Table:
         rows.append((name, *_figures(differential.together(*labels)), reference, *count))
 
     apart = [
-        counted(count, noun) + (f" ({number_text(rate)} per 100)" if (rate := differential.per_100(count)) else "")
-        for count, noun in ((differential.erythroblasts, "erythroblast"), (differential.smudges, "smudge cell"))
+        counted(count, cell_type(label).name)
+        + (f" ({number_text(rate)} per 100)" if (rate := differential.per_100(count)) else "")
+        for label, count in differential.apart.items()
     ]
     note = f"Counted apart: {' and '.join(apart)}."
     note += f" Reference ranges are for {differential.age_band}." if rows else ""

@@ -34,7 +34,7 @@ def print_summary(result: FilmResult, note: str | None = None) -> None:
     )
     _print_pairs(console, [(Text(each.level, _STYLES[each.level]), each.text) for each in result.findings])
 
-    if film.single_cells and len(film.cells) <= _MOST_CELLS:
+    if not film.scope.has_fields and len(film.cells) <= _MOST_CELLS:
         labels = [", ".join((cell_caption(result, row), *cell_marks(result, row))) for row in range(len(film.cells))]
         _print_pairs(
             console,

@@ -5,8 +5,9 @@ import math
 from hemoscope.cbc.sample import Sample
 from hemoscope.core.errors import InputError
 from hemoscope.core.film import Film
-from hemoscope.core.findings import Finding
+from hemoscope.core.findings import DEFAULT_K, Finding
 from hemoscope.screening.cbc_join import join_cbc, patient_of
+from hemoscope.screening.cell_findings import whenever_seen
 from hemoscope.screening.differential import count_white_cells
 from hemoscope.screening.film_findings import coverage, failed_audits, second_opinions, unusual_cells
 from hemoscope.screening.limits import DEFAULT_LIMITS, Limits
@@ -21,7 +22,7 @@ from hemoscope.screening.white_findings import WhiteFindings
 def assess(
     film: Film,
     *,
-    k: float = 3.0,
+    k: float = DEFAULT_K,
     cbc: Sample | None = None,
     patient: Patient | None = None,
     limits: Limits = DEFAULT_LIMITS,
@@ -37,8 +38,8 @@ def assess(
         limits,
         patient,
         differential=count_white_cells(film.cells, patient, limits),
-        red_cells=None if film.single_cells else count_red_cells(film, limits),
-        platelets=None if film.single_cells else count_platelets(film, limits),
+        red_cells=count_red_cells(film, limits) if "red" in film.scope.kinds else None,
+        platelets=count_platelets(film, limits) if "platelet" in film.scope.kinds else None,
     )
     result = counts.with_findings(_findings(counts, cbc))
     return result if cbc is None else join_cbc(result, cbc)
@@ -66,7 +67,9 @@ def _findings(counts: FilmResult, cbc: Sample | None) -> list[Finding]:
         *(finding for _, finding in sorted(grave, key=lambda pair: -pair[0])),
         *white.others(),
         *shapes.values(),
+        *whenever_seen(counts.film.cells, "red"),
         *platelets,
+        *whenever_seen(counts.film.cells, "platelet"),
         *unusual_cells(counts),
         *failed_audits(counts),
         *second_opinions(counts),

@@ -10,29 +10,20 @@ import numpy as np
 
 from hemoscope.cbc.sample import Sample
 from hemoscope.core.advice import Advice, Step
+from hemoscope.core.cell_types import MAIN_TYPES
 from hemoscope.core.evidence import Evidence
 from hemoscope.core.findings import Finding
-from hemoscope.core.labels import IMMATURE_GRANULOCYTES, REVIEWER_WHITE_LABELS, UNIDENTIFIED
+from hemoscope.core.labels import LABELS_OF_MAIN_TYPE, LEUKEMIC, NORMAL_WHITE, UNIDENTIFIED
 from hemoscope.screening.cell_findings import evidence_of
 from hemoscope.screening.differential import counted_once
 from hemoscope.screening.names import number_text, range_text
 from hemoscope.screening.patient import Patient
-from hemoscope.screening.reference import RANGED_TYPES
 from hemoscope.screening.result import FilmResult
 
 LOW_PLATELETS = 150  # 10⁹/L, as the criteria for thrombotic microangiopathy have it
 _PLATELET_FOLD = 2  # a film's estimate is rough, so only this much beyond its interval is a disagreement
 _DIFFERENTIAL_POINTS = 25
 _WBC_FOLD = 5  # photos are aimed at white cells, so a film can show too many of them, but not far too few
-_TYPE_KEYS = {"neutrophil": "neut", "lymphocyte": "lym", "monocyte": "mono", "eosinophil": "eos", "basophil": "baso"}
-# A share outside its range is only the mirror of another type's while the count itself is within these (10⁹/L).
-_ORDINARY_COUNTS = {
-    "neutrophil": (1.5, 7.5),
-    "lymphocyte": (1.0, 4.0),
-    "monocyte": (0, 1.0),
-    "eosinophil": (0, 0.5),
-    "basophil": (0, 0.2),
-}
 
 
 @dataclass(frozen=True)
@@ -117,13 +108,14 @@ def _in_light_of(finding: Finding, join: CbcJoin) -> Finding:
     ):
         added = f"With platelets of {platelets:g} ×10⁹/L, a thrombotic microangiopathy has to be excluded."
         return finding.adding(added, _counted(join.sample, "plt"), "urgent")
-    if finding.code in ("blast", "promyelocyte") and join.sample.screen in ("leukemia", "combination"):
+    if finding.code in LEUKEMIC and join.sample.screen in ("leukemia", "combination"):
         return finding.adding("The blood count also fits acute leukemia.", _counted(join.sample), "urgent")
     if finding.code == "parasites" and join.sample.screen in ("leukemia", "combination"):
         return finding.adding("Malaria could explain the blood count.")
-    for kind, labels in RANGED_TYPES.items():
+    for kind, labels in LABELS_OF_MAIN_TYPE.items():
         if finding.code == labels[0] and join.absolute:
-            count, (low, high) = sum(join.absolute.get(label, 0) for label in labels), _ORDINARY_COUNTS[kind]
+            count = sum(join.absolute.get(label, 0) for label in labels)
+            low, high = MAIN_TYPES[kind].ordinary_count
             added, wbc = f"That is {number_text(count)} ×10⁹/L", _counted(join.sample, "wbc")
             if low <= count <= high and not join.disagreements:
                 return finding.adding(f"{added}, an ordinary count.", wbc, "none")
@@ -149,13 +141,13 @@ def _from_both(result: FilmResult, join: CbcJoin) -> Iterator[Finding]:
         text = f"Without erythroblasts the WBC is {number_text(wbc)} ×10⁹/L, not {values['wbc']:g}"
         yield Finding("corrected_wbc", "review", text, evidence=counted | _cells_behind(result, "erythroblast"))
     said = {finding.code for finding in join.sample.findings}
-    most = wbc * differential.together(*RANGED_TYPES["neutrophil"], UNIDENTIFIED).interval[1] / 100
+    most = wbc * differential.together(*LABELS_OF_MAIN_TYPE["neutrophil"], UNIDENTIFIED).interval[1] / 100
     if most < 1 and "critical_neut_low" not in said and (most < 0.5 or "neut_low" not in said):
         text = f"Neutropenia: at most {number_text(most)} ×10⁹/L, from the film's share and the analyzer's WBC"
         evidence = counted | Evidence.of_values({"most_neutrophils": round(most, 1)})
         yield Finding("neutropenia", "urgent" if most < 0.5 else "review", text, evidence=evidence)
     least = wbc * differential.together("lymphocyte", "abnormal_lymphocyte").interval[0] / 100
-    acute = any(finding.code in ("blast", "promyelocyte") and finding.level == "urgent" for finding in result.findings)
+    acute = any(finding.code in LEUKEMIC and finding.level == "urgent" for finding in result.findings)
     if least > 5 and not acute and (result.patient.age_years is None or result.patient.age_years >= 18):
         smudged = " with smudge cells" if any(finding.code == "smudge" for finding in result.findings) else ""
         text = f"Lymphocytes are at least {number_text(least)} ×10⁹/L{smudged}: if it persists, consider CLL"
@@ -184,13 +176,13 @@ def _disagreements(result: FilmResult, cbc: Sample, estimate: PlateletEstimate |
 
     if result.red_cells and result.red_cells.counted and "wbc" in values and "rbc" in values:
         expected = result.red_cells.counted * values["wbc"] / (1000 * values["rbc"])
-        seen = differential.total + differential.smudges + differential.erythroblasts
+        seen = differential.total + sum(differential.apart.values())
         if expected > _WBC_FOLD * (seen + 3):
             yield "wbc", f"A WBC of {values['wbc']:g} ×10⁹/L would put {expected:.0f} white cells here, not {seen}."
 
     # An analyzer files cells that it does not know under any type, so those may count for each.
-    strange = ("blast", *IMMATURE_GRANULOCYTES, *REVIEWER_WHITE_LABELS, UNIDENTIFIED)
-    for kind, labels in RANGED_TYPES.items() if differential.total else ():
+    strange = [label for label in differential.classes if label not in NORMAL_WHITE]
+    for kind, labels in LABELS_OF_MAIN_TYPE.items() if differential.total else ():
         percent = analyzer_percent(cbc, kind)
         low, high = differential.together(*labels).interval[0], differential.together(*labels, *strange).interval[1]
         smudged = 100 * differential.smudges / (differential.total + differential.smudges)
@@ -203,7 +195,7 @@ def _disagreements(result: FilmResult, cbc: Sample, estimate: PlateletEstimate |
 
 
 def analyzer_percent(cbc: Sample, kind: str) -> float | None:
-    key, values = _TYPE_KEYS[kind], cbc.values
+    key, values = MAIN_TYPES[kind].analyte, cbc.values
     if f"{key}_pct" in values:
         return values[f"{key}_pct"]
     return 100 * values[key] / values["wbc"] if key in values and values.get("wbc") else None

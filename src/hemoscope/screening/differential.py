@@ -8,31 +8,43 @@ import numpy as np
 
 from hemoscope.core.arrays import Mask
 from hemoscope.core.cells import Cells
-from hemoscope.core.labels import LABELS, LABELS_OF_KIND, REVIEWER_WHITE_LABELS, Kind
+from hemoscope.core.labels import (
+    COUNTED_APART,
+    LABELS,
+    LABELS_OF_KIND,
+    LABELS_OF_MAIN_TYPE,
+    REVIEWER_WHITE_LABELS,
+    Kind,
+)
 from hemoscope.screening.limits import Limits
 from hemoscope.screening.names import rounded
 from hemoscope.screening.patient import Patient
-from hemoscope.screening.reference import RANGED_TYPES, Range, reference_ranges
+from hemoscope.screening.reference import Range, reference_ranges
 from hemoscope.screening.share import Share
-
-COUNTED_APART = ("erythroblast", "smudge")
 
 
 @dataclass(frozen=True)
 class Differential:
-    total: int  # without erythroblasts and smudge cells
+    total: int  # without the cells counted apart
     classes: Mapping[str, Share]  # empty where no white cell was seen
-    erythroblasts: int
-    smudges: int
-    reference: Mapping[str, Range]  # for each of RANGED_TYPES, in percent
+    apart: Mapping[str, int]  # for each of COUNTED_APART
+    reference: Mapping[str, Range]  # for each main type, in percent
     age_band: str
+
+    @property
+    def erythroblasts(self) -> int:
+        return self.apart["erythroblast"]
+
+    @property
+    def smudges(self) -> int:
+        return self.apart["smudge"]
 
     def together(self, *labels: str) -> Share:
         return Share(sum(self.classes[label].count for label in labels if label in self.classes), self.total)
 
     @property
     def neutrophils(self) -> Share:
-        return self.together(*RANGED_TYPES["neutrophil"])
+        return self.together(*LABELS_OF_MAIN_TYPE["neutrophil"])
 
     def per_100(self, count: int) -> float | None:
         return 100 * count / self.total if self.total else None
@@ -45,8 +57,7 @@ class Differential:
         return {
             "total": self.total,
             "classes": {label: share.to_dict() for label, share in self.classes.items()},
-            "erythroblasts": apart(self.erythroblasts),
-            "smudges": apart(self.smudges),
+            **{f"{label}s": apart(count) for label, count in self.apart.items()},
             "reference": {kind: list(bounds) for kind, bounds in self.reference.items()},
             "age_band": self.age_band,
         }
@@ -72,6 +83,5 @@ def count_white_cells(cells: Cells, patient: Patient, limits: Limits) -> Differe
     age_band, ranges = reference_ranges(patient.age_years)
     if limits.reference:
         age_band += f"; the lab's own for {', '.join(f'{kind}s' for kind in limits.reference)}"
-    return Differential(
-        total, classes, counts["erythroblast"], counts["smudge"], {**ranges, **limits.reference}, age_band
-    )
+    apart = {label: counts[label] for label in COUNTED_APART}
+    return Differential(total, classes, apart, {**ranges, **limits.reference}, age_band)

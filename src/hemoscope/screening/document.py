@@ -1,88 +1,84 @@
-"""A result as the JSON document that docs/film.md describes."""
+"""A film's images and cells, as the JSON document of docs/film.md lists them."""
 
-from __future__ import annotations
-
-from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from hemoscope.core.arrays import Floats
-from hemoscope.core.film import Field
+from hemoscope.core.arrays import Floats, Mask
+from hemoscope.core.cells import OVERRIDES, Cells
+from hemoscope.core.film import Field, Film
 from hemoscope.core.labels import LABELS, UNIDENTIFIED, WHITE_LABELS
 
-if TYPE_CHECKING:
-    from hemoscope.screening.result import FilmResult
 
-SCHEMA = 1
-
-
-def result_document(result: FilmResult, *, cells: bool) -> dict[str, Any]:
-    film = result.film
-    document: dict[str, Any] = {
-        "schema": SCHEMA,
-        "level": result.level,
-        "findings": [finding.to_dict() for finding in result.findings],
-        "notes": [note.to_dict() for note in result.notes],
-        "differential": result.differential.to_dict(),
-    }
-    for name, part in (("red_cells", result.red_cells), ("platelets", result.platelets), ("cbc", result.cbc)):
-        if part is not None:
-            document[name] = part.to_dict()
-    if not film.single_cells:
-        document["fields"] = [_field_entry(field) for field in film.fields]
+def image_entries(film: Film, flagged: Mask, *, cells: bool) -> dict[str, Any]:
+    """The document's `fields`, or its `cells` where each image stands for one."""
+    if film.scope.has_fields:
+        fields = [_field_entry(field) for field in film.fields]
         if cells:
-            _add_cells(result, document["fields"])
-    elif cells:
-        rows = {field: row for row, field in enumerate(film.cells.field.tolist())}
-        document["cells"] = [
-            cell_entry(result, rows[index]) if index in rows else _refused_entry(field)
+            _add_cells(film, flagged, fields)
+        return {"fields": fields}
+    if not cells:
+        return {}
+    rows = {field: row for row, field in enumerate(film.cells.field.tolist())}
+    return {
+        "cells": [
+            _cell_entry(film, flagged, rows[index]) if index in rows else _refused_entry(field)
             for index, field in enumerate(film.fields)
         ]
-    return document | {"patient": asdict(result.patient), "k": result.k, "models": dict(film.models)}
+    }
 
 
-def cell_columns(result: FilmResult) -> dict[str, list[Any]]:
+def cell_columns(film: Film, flagged: Mask) -> dict[str, list[Any]]:
     """What is published of each cell, as plain values with None for what was not scored."""
-    cells = result.film.cells
+    cells = film.cells
     return {
         "box": cells.box.round().astype(int).tolist(),
         "kind": cells.kind_names(),
         "label": cells.label_names(),
         "confidence": _numbers(cells.confidence, 4),
         "anomaly": _numbers(cells.anomaly, 2),
-        "flagged": result.flagged.tolist(),
+        "flagged": flagged.tolist(),
         "infected": cells.infected.tolist(),
         "repeat": cells.repeat.tolist(),
         "parasite": _numbers(cells.parasite, 4),
         "detection": _numbers(cells.detection, 4),
         **{name: getattr(cells, name).tolist() for name in ("whole", "doubtful", "shortcut", "reviewed")},
+        **_override_columns(cells),
     }
 
 
-def cell_entry(result: FilmResult, row: int) -> dict[str, Any]:
+def _cell_entry(film: Film, flagged: Mask, row: int) -> dict[str, Any]:
     """One entry of the `cells` document."""
-    cells = result.film.cells
+    cells = film.cells
     one = slice(row, row + 1)
     return {
-        **_field_entry(result.film.fields[cells.field[row]]),
+        **_field_entry(film.fields[cells.field[row]]),
         "label": LABELS[cells.label[row]],
         "confidence": _numbers(cells.confidence[one], 4)[0],
         "probabilities": dict(zip(WHITE_LABELS, _numbers(cells.probabilities[row], 5), strict=True)),
         "anomaly": _numbers(cells.anomaly[one], 2)[0],
-        "flagged": bool(result.flagged[row]),
+        "flagged": bool(flagged[row]),
         "evidence_inside": _numbers(cells.evidence_inside[one], 2)[0],
         **{name: bool(getattr(cells, name)[row]) for name in ("doubtful", "shortcut", "repeat")},
-        **_opinion_entry(result, row),
+        **{name: values[0] for name, values in _override_columns(cells.where(np.array([row]))).items()},
+        **_opinion_entry(film, row),
     }
 
 
-def _opinion_entry(result: FilmResult, row: int) -> dict[str, Any]:
-    return {"second_opinion": result.film.opinions[row].to_dict()} if row in result.film.opinions else {}
+def _override_columns(cells: Cells) -> dict[str, list[str | None]]:
+    """None where the model's label stands, or a person has given one."""
+    overridden = (cells.override > 0) & ~cells.reviewed
+    names = {"model_label": np.array(LABELS)[cells.model_label], "override": np.array(OVERRIDES)[cells.override]}
+    return {name: np.where(overridden, column, np.array(None)).tolist() for name, column in names.items()}
+
+
+def _opinion_entry(film: Film, row: int) -> dict[str, Any]:
+    return {"second_opinion": film.opinions[row].to_dict()} if row in film.opinions else {}
 
 
 def _refused_entry(field: Field) -> dict[str, Any]:
     unjudged = {"label": UNIDENTIFIED, "confidence": 0.0, "probabilities": {}, "anomaly": None, "evidence_inside": None}
+    unjudged |= {"model_label": None, "override": None}
     return _field_entry(field) | unjudged | dict.fromkeys(("flagged", "doubtful", "shortcut", "repeat"), False)
 
 
@@ -99,12 +95,12 @@ def _field_entry(field: Field) -> dict[str, Any]:
     }
 
 
-def _add_cells(result: FilmResult, entries: list[dict[str, Any]]) -> None:
-    columns = cell_columns(result)
+def _add_cells(film: Film, flagged: Mask, entries: list[dict[str, Any]]) -> None:
+    columns = cell_columns(film, flagged)
     for entry in entries:
         entry["cells"] = []
-    for row, (field, *values) in enumerate(zip(result.film.cells.field.tolist(), *columns.values(), strict=True)):
-        entries[field]["cells"].append(dict(zip(columns, values, strict=True), **_opinion_entry(result, row)))
+    for row, (field, *values) in enumerate(zip(film.cells.field.tolist(), *columns.values(), strict=True)):
+        entries[field]["cells"].append(dict(zip(columns, values, strict=True), **_opinion_entry(film, row)))
 
 
 def _numbers(column: Floats, decimals: int) -> list[float | None]:

@@ -83,8 +83,8 @@ def coverage(result: FilmResult, mcv_fl: float | None) -> Iterator[Finding]:
     elif red and result.too_few_graded:
         short.append(f"{red.graded} of the {limits.red_cells_for_shapes:,.0f} whole, separate red cells")
     if short:
-        advice = "Add more cells." if film.single_cells else "Add photos of the monolayer."
-        yield Finding("too_few_cells", "insufficient", f"Only {' and '.join(short)} needed were seen", advice)
+        headline = f"Only {' and '.join(short)} needed were seen"
+        yield Finding("too_few_cells", "insufficient", headline, film.scope.how_to_add)
 
     if refused := sum(not field.usable for field in film.fields):
         yield Finding("refused", "none", f"{refused:,} of {counted(len(film.fields), 'image')} could not be used")

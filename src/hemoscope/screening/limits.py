@@ -1,93 +1,69 @@
 """Every limit that turns a film's counts into findings. A lab overrides them in the [film] table of a TOML file."""
 
-import tomllib
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Self
 
+from annotated_types import Interval
+
+from hemoscope.core.cell_type import Graded
+from hemoscope.core.cell_types import CELL_TYPES, MAIN_TYPES
 from hemoscope.core.errors import InputError
-from hemoscope.screening.reference import RANGED_TYPES, Range
+from hemoscope.core.limits_file import read_limits
+from hemoscope.screening.reference import Range
 
-# Percent of graded red cells: 2+ from the first figure, 3+ above the second. After the ICSH 2015 recommendations.
+Positive = Annotated[float, Interval(gt=0, le=1e6)]
+Chance = Annotated[float, Interval(gt=0, le=1)]
+
+_GRADED = {each.label: each.rule for each in CELL_TYPES if isinstance(each.rule, Graded)}
 _GRADES: dict[str, Range] = {
-    **dict.fromkeys(("sickle", "schistocyte"), (1.0, 2.0)),
-    **dict.fromkeys(
-        ("spherocyte", "target", "teardrop", "elliptocyte", "ovalocyte", "stomatocyte", "burr"), (5.0, 20.0)
-    ),
-    **dict.fromkeys(("microcyte", "macrocyte", "hypochromic"), (11.0, 20.0)),
+    label: (rule.moderate, rule.marked) for label, rule in sorted(_GRADED.items(), key=lambda pair: pair[1].rank)
 }
 
 
 @dataclass(frozen=True)
 class Limits:
     # How many cells are enough.
-    white_cells: float = 100
-    white_cells_with_blasts: float = 200
-    white_cells_for_ranges: float = 20
-    red_cells: float = 500
-    red_cells_for_shapes: float = 200
-    red_cells_for_schistocytes: float = 1000
+    white_cells: Positive = 100
+    white_cells_with_blasts: Positive = 200
+    white_cells_for_ranges: Positive = 20
+    red_cells: Positive = 500
+    red_cells_for_shapes: Positive = 200
+    red_cells_for_schistocytes: Positive = 1000
 
     # When a count is more than a model's errors explain: the chance that a normal film gives as many.
-    urgent_chance: float = 0.003
-    review_chance: float = 0.02
-    suspect_chance: float = 0.05  # blasts, promyelocytes and parasites go to review on less
-    error_spread: float = 1.0  # how much a false rate varies from slide to slide, as a share of its mean
-    fewest_cells: float = 3  # behind a finding that rests on a count
+    urgent_chance: Chance = 0.003
+    review_chance: Chance = 0.02
+    suspect_chance: Chance = 0.05  # blasts, promyelocytes and parasites go to review on less
+    error_spread: Positive = 1.0  # how much a false rate varies from slide to slide, as a share of its mean
+    fewest_cells: Positive = 3  # behind a finding that rests on a count
 
-    review_blast_pct: float = 4  # however doubtful each one is
-    urgent_blast_pct: float = 12  # whatever the classifier's false rate, so that 20% blasts are never only for review
-    promyelocyte_share_pct: float = 30  # of blasts and immature granulocytes together
-    smudges_per_100: float = 10
-    unidentified_pct: float = 10
-    low_platelets_per_1000: float = 10
-    high_platelets_per_1000: float = 200
+    review_blast_pct: Positive = 4  # however doubtful each one is
+    urgent_blast_pct: Positive = (
+        12  # whatever the classifier's false rate, so that 20% blasts are never only for review
+    )
+    promyelocyte_share_pct: Positive = 30  # of blasts and immature granulocytes together
+    smudges_per_100: Positive = 10
+    unidentified_pct: Positive = 10
+    low_platelets_per_1000: Positive = 10
+    high_platelets_per_1000: Positive = 200
 
     grades: Mapping[str, Range] = field(default_factory=lambda: dict(_GRADES))
     reference: Mapping[str, Range] = field(default_factory=dict)  # in place of the age band's, in percent
 
+    def __post_init__(self) -> None:
+        for table, ranges, known in (("grades", self.grades, _GRADES), ("reference", self.reference, MAIN_TYPES)):
+            for name, (low, high) in ranges.items():
+                if name not in known:
+                    raise InputError(f"{table} has no entry '{name}'; it takes {', '.join(known)}")
+                if not 0 <= low <= high <= 100:
+                    raise InputError(f"{table}.{name} must be two percentages, the lower first, such as [5, 20]")
+
     @classmethod
     def read(cls, path: Path) -> Self:
-        try:
-            document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-            _only(document, ("film", "cbc"), "the file")
-            return cls()._overridden(document.get("film", {}))
-        except OSError as error:
-            raise InputError(f"{path}: {error.strerror}") from error
-        except ValueError as error:
-            raise InputError(f"{path}: {error}") from error
-
-    def _overridden(self, table: Any) -> Self:
-        _only(table, tuple(limit.name for limit in fields(self)), "[film]")
-        changes: dict[str, Any] = {}
-        for name, value in table.items():
-            if name in ("grades", "reference"):
-                _only(value, tuple(_GRADES) if name == "grades" else tuple(RANGED_TYPES), f"[film.{name}]")
-                changes[name] = {**getattr(self, name), **{key: _range(key, pair) for key, pair in value.items()}}
-            else:
-                changes[name] = _positive(name, value, most=1 if name.endswith("_chance") else 1e6)
-        return replace(self, **changes)
-
-
-def _only(table: Any, known: tuple[str, ...], where: str) -> None:
-    if not isinstance(table, dict):
-        raise ValueError(f"{where} must be a table")
-    for name in table.keys() - set(known):
-        raise ValueError(f"{where} has no entry '{name}'; it takes {', '.join(known)}")
-
-
-def _positive(name: str, value: Any, most: float) -> float:
-    if type(value) not in (int, float) or not 0 < value <= most:
-        raise ValueError(f"{name} must be a number above 0 and at most {most:,.0f}")
-    return value
-
-
-def _range(name: str, pair: Any) -> Range:
-    match pair:
-        case [int() | float() as low, int() | float() as high] if 0 <= low <= high <= 100:
-            return float(low), float(high)
-    raise ValueError(f"{name} must be two percentages, the lower first, such as [5, 20]")
+        own = read_limits(path, "film", cls)
+        return replace(own, grades={**_GRADES, **own.grades})
 
 
 DEFAULT_LIMITS = Limits()

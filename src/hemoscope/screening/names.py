@@ -2,6 +2,7 @@
 
 import math
 
+from hemoscope.core.cell_types import cell_type
 from hemoscope.core.findings import Level
 
 LEVEL_NAMES: dict[Level, str] = {
@@ -16,30 +17,50 @@ LEVEL_MEANINGS: dict[Level, str] = {
     "insufficient": "Nothing was flagged, but too few cells were seen to rely on that.",
     "none": "Enough cells were seen, and none gave a finding.",
 }
-_CELL_ADJECTIVES = {"unidentified", "smudge", "normal", "hypochromic", "target", "teardrop", "burr", "sickle"}
-
-
-def _noun(label: str) -> str:
-    return f"{label} cell" if label in _CELL_ADJECTIVES else label.replace("_", " ")
 
 
 def label_name(label: str) -> str:
-    """`band_neutrophil` is "Band neutrophil"."""
-    return _noun(label).capitalize()
+    """As a heading.
+
+    >>> label_name("band_neutrophil")
+    'Band neutrophil'
+    """
+    return cell_type(label).name.capitalize()
 
 
 def plural_name(label: str) -> str:
-    """`sickle` is "sickle cells"."""
-    return f"{_noun(label)}s"
+    """Inside a sentence.
+
+    >>> plural_name("sickle")
+    'sickle cells'
+    """
+    return cell_type(label).plural
+
+
+def with_article(noun: str) -> str:
+    """For a cell type's name.
+
+    >>> with_article("blast"), with_article("erythroblast")
+    ('a blast', 'an erythroblast')
+    """
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
 
 
 def counted(count: int, noun: str) -> str:
-    """Such as "1 red cell" or "1,200 red cells"."""
+    """A number with its noun.
+
+    >>> counted(1, "red cell"), counted(1200, "red cell")
+    ('1 red cell', '1,200 red cells')
+    """
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def rounded(value: float) -> float:
-    """One decimal, or one significant digit below 0.1, so that a rare cell never reads as zero."""
+    """One decimal, or one significant digit below 0.1, so that a rare cell never reads as zero.
+
+    >>> rounded(12.34), rounded(0.0042)
+    (12.3, 0.004)
+    """
     if 0 < value < 0.1:
         return round(value, -math.floor(math.log10(value)))
     return round(value, 1)

@@ -80,7 +80,7 @@ def platelet_findings(result: FilmResult, platelets: Platelets) -> Iterator[Find
         return surest_first(cells, found & cells.has_label(*labels))
 
     if platelets.per_1000 is not None and platelets.interval:
-        (low, high), single = platelets.interval, rows("platelet", "giant_platelet")
+        (low, high), single = platelets.interval, surest_first(cells, found & ~cells.has_label("platelet_clump"))
         rate = f"{number_text(platelets.per_1000)} per 1,000 red cells (95% interval {range_text(low, high)})"
         if high < limits.low_platelets_per_1000:
             headline, values = f"Very few platelets: {rate}", {"platelets_per_1000": round(platelets.per_1000)}

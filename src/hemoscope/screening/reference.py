@@ -8,13 +8,6 @@ from typing import Any
 Range = tuple[float, float]
 
 TABLE = Path(__file__).with_name("reference_ranges.json")
-RANGED_TYPES = {
-    "neutrophil": ("segmented_neutrophil", "band_neutrophil"),
-    "lymphocyte": ("lymphocyte", "reactive_lymphocyte", "abnormal_lymphocyte"),
-    "monocyte": ("monocyte",),
-    "eosinophil": ("eosinophil",),
-    "basophil": ("basophil",),
-}
 _ADULT_YEARS = 40
 
 

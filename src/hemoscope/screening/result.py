@@ -1,7 +1,7 @@
 """A film with its counts, findings and level."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import Any, Protocol, Self
 
@@ -11,10 +11,13 @@ from hemoscope.core.arrays import Mask
 from hemoscope.core.film import Film
 from hemoscope.core.findings import LEVELS, Finding, Level, most_pressing
 from hemoscope.screening.differential import Differential
+from hemoscope.screening.document import image_entries
 from hemoscope.screening.limits import Limits
 from hemoscope.screening.patient import Patient
 from hemoscope.screening.platelets import Platelets
 from hemoscope.screening.red_cells import RedCells
+
+SCHEMA = 1
 
 
 class CbcPart(Protocol):
@@ -76,6 +79,16 @@ class FilmResult:
 
     def to_dict(self, *, cells: bool = True) -> dict[str, Any]:
         """The `film --json` document, or `cells --json` for single-cell images."""
-        from hemoscope.screening.document import result_document
-
-        return result_document(self, cells=cells)
+        parts = {"red_cells": self.red_cells, "platelets": self.platelets, "cbc": self.cbc}
+        return {
+            "schema": SCHEMA,
+            "level": self.level,
+            "findings": [finding.to_dict() for finding in self.findings],
+            "notes": [note.to_dict() for note in self.notes],
+            "differential": self.differential.to_dict(),
+            **{name: part.to_dict() for name, part in parts.items() if part is not None},
+            **image_entries(self.film, self.flagged, cells=cells),
+            "patient": asdict(self.patient),
+            "k": self.k,
+            "models": dict(self.film.models),
+        }

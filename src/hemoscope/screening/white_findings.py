@@ -5,28 +5,26 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 
 from hemoscope.core.arrays import Mask
+from hemoscope.core.cell_type import BeyondError, CellType
+from hemoscope.core.cell_types import MAIN_TYPES, cell_type, types_of
 from hemoscope.core.evidence import Value
 from hemoscope.core.findings import Finding, Level
-from hemoscope.core.labels import IMMATURE_GRANULOCYTES, REVIEWER_WHITE_LABELS, UNIDENTIFIED
-from hemoscope.screening.cell_findings import cell_finding
+from hemoscope.core.labels import (
+    IMMATURE_GRANULOCYTES,
+    LABELS_OF_MAIN_TYPE,
+    LEUKEMIC,
+    UNIDENTIFIED,
+)
+from hemoscope.screening.cell_findings import cell_finding, whenever_seen
 from hemoscope.screening.differential import counted_once
 from hemoscope.screening.false_rates import Excess, false_rate, weigh
-from hemoscope.screening.names import counted, number_text, plural_name, range_text
+from hemoscope.screening.names import counted, number_text, plural_name, range_text, with_article
 from hemoscope.screening.ordering import doubtful_first, surest_first
-from hemoscope.screening.reference import RANGED_TYPES
 from hemoscope.screening.result import FilmResult
 from hemoscope.screening.share import Share
 
 _BLAST_LINES_PCT = (20, 10)  # at which acute leukemia, and myeloid disease with increased blasts, are defined
 _WITHIN_ERROR = "None is confident, and classifier errors explain this many."
-_TOO_MANY = {
-    "neutrophil": "neutrophilia",
-    "lymphocyte": "lymphocytosis",
-    "monocyte": "monocytosis",
-    "eosinophil": "eosinophilia",
-    "basophil": "basophilia",
-}
-_TOO_FEW = {"neutrophil": "neutropenia", "lymphocyte": "lymphopenia"}
 
 
 class WhiteFindings:
@@ -36,24 +34,27 @@ class WhiteFindings:
         self._white = counted_once(self._cells, "white")
 
     def grave(self) -> Iterator[tuple[float, Finding]]:
-        """Blasts and promyelocytes, each with the strength of its evidence."""
-        blasts, promyelocytes = self._weigh("blast"), self._weigh("promyelocyte")
+        """The leukemic types, each with the strength of its evidence."""
+        blasts = {label: self._weigh(label) for label in LEUKEMIC}
+        promyelocytes = blasts.pop("promyelocyte")
         if promyelocytes.count:
             finding = self._promyelocytes(promyelocytes)
             # It must be acted on within hours, so it goes ahead of the blasts that come with it.
-            yield max(promyelocytes.strength, blasts.strength if finding.level == "urgent" else 0), finding
-        if blasts.count:
-            yield blasts.strength, self._blasts(blasts)
+            ahead_of = [excess.strength for excess in blasts.values() if finding.level == "urgent"]
+            yield max([promyelocytes.strength, *ahead_of]), finding
+        for label, excess in blasts.items():
+            if excess.count:
+                yield excess.strength, self._blasts(label, excess)
 
     def others(self) -> Iterator[Finding]:
-        yield from self._immature()
-        yield from self._named_by_reviewer()
+        yield from self._beyond_error()
+        yield from whenever_seen(self._cells, "white")
         yield from self._outside_ranges()
         yield from self._unreadable()
 
-    def _blasts(self, excess: Excess) -> Finding:
-        limits, share = self._limits, self._differential.together("blast")
-        level, details = self._suspect_level("blast", excess), []
+    def _blasts(self, label: str, excess: Excess) -> Finding:
+        limits, share = self._limits, self._differential.together(label)
+        level, details = self._suspect_level(label, excess), []
         if excess.beyond(limits.urgent_chance, limits.fewest_cells):
             level = "urgent"
             details.append(excess.why_real)
@@ -67,7 +68,7 @@ class WhiteFindings:
             details.append(_blast_lines(share))
             if share.total < limits.white_cells_with_blasts:
                 details.append(f"A blast count needs {limits.white_cells_with_blasts:.0f} white cells.")
-        return self._finding("blast", level, ("blast",), self._seen(share, "a blast", "blasts"), *details)
+        return self._finding(label, level, (label,), self._seen(label), *details)
 
     def _promyelocytes(self, excess: Excess) -> Finding:
         limits, share = self._limits, self._differential.together("promyelocyte")
@@ -84,43 +85,42 @@ class WhiteFindings:
             )
         elif level == "none":
             detail = _WITHIN_ERROR
-        headline = self._seen(share, "a promyelocyte", "promyelocytes")
+        headline = self._seen("promyelocyte")
         return self._finding("promyelocyte", level, ("promyelocyte",), headline, detail)
 
     def _suspect_level(self, label: str, excess: Excess) -> Level:
         any_confident = (self._labeled(label) & ~self._cells.doubtful).any()
         return "review" if any_confident or excess.is_most or excess.beyond(self._limits.suspect_chance) else "none"
 
-    def _immature(self) -> Iterator[Finding]:
-        labels = ("myelocyte", "metamyelocyte")
-        if self._is_real(self._weigh(*labels)):
-            text = self._seen(
-                self._differential.together(*labels), "a myelocyte or metamyelocyte", "myelocytes or metamyelocytes"
-            )
-            yield self._finding("immature_granulocytes", "review", labels, text)
-        if self._is_real(excess := self._weigh("erythroblast")):
-            text = f"{self._apart(excess.count, 'erythroblast')}, counted apart from the differential"
-            yield self._finding("erythroblast", "review", ("erythroblast",), text)
-
-    def _named_by_reviewer(self) -> Iterator[Finding]:
-        for label in REVIEWER_WHITE_LABELS:
-            if (share := self._differential.together(label)).count:
-                text = f"{plural_name(label).capitalize()}: {share.count} of {counted(share.total, 'white cell')}"
-                yield self._finding(label, "review", (label,), text)
+    def _beyond_error(self) -> Iterator[Finding]:
+        by_code: dict[str, list[CellType]] = {}
+        for each in types_of("white"):
+            if isinstance(each.rule, BeyondError):
+                by_code.setdefault(each.rule.code, []).insert(0, each)  # the least mature is named first
+        for code, types in by_code.items():
+            labels = tuple(each.label for each in types)
+            if not self._is_real(excess := self._weigh(*labels)):
+                continue
+            if types[0].counted_apart:
+                headline = f"{self._apart(excess.count, types[0].name)}, counted apart from the differential"
+            else:
+                headline = self._seen(*labels)
+            yield self._finding(code, "review", labels, headline)
 
     def _outside_ranges(self) -> Iterator[Finding]:
         differential = self._differential
         if differential.total < self._limits.white_cells_for_ranges:
             return
-        for kind, labels in RANGED_TYPES.items():
+        for kind, labels in LABELS_OF_MAIN_TYPE.items():
             share, (low, high) = differential.together(*labels), differential.reference[kind]
             unconfirmed = np.count_nonzero(self._labeled(*labels) & ~self._cells.reviewed)
             allowance = 100 * false_rate(self._film, labels[0]) if unconfirmed else 0
+            too_few = MAIN_TYPES[kind].too_few
             if share.interval[0] > high + allowance:
-                name, side = _TOO_MANY[kind], "above"
+                name, side = MAIN_TYPES[kind].too_many, "above"
             # Any unidentified cell might be one of the missing.
-            elif kind in _TOO_FEW and differential.together(*labels, UNIDENTIFIED).interval[1] < low:
-                name, side = _TOO_FEW[kind], "below"
+            elif too_few and differential.together(*labels, UNIDENTIFIED).interval[1] < low:
+                name, side = too_few, "below"
             else:
                 continue
             text = (
@@ -152,7 +152,10 @@ class WhiteFindings:
     def _is_real(self, excess: Excess) -> bool:
         return excess.is_most or excess.beyond(self._limits.review_chance)
 
-    def _seen(self, share: Share, one: str, several: str) -> str:
+    def _seen(self, *labels: str) -> str:
+        share = self._differential.together(*labels)
+        one = with_article(" or ".join(cell_type(label).name for label in labels))
+        several = " or ".join(map(plural_name, labels))
         if share.total == 1:
             return f"The one white cell looks like {one}"
         likeness = f"looks like {one}" if share.count == 1 else f"look like {several}"

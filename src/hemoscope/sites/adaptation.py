@@ -1,68 +1,34 @@
-"""The models as adjusted to one lab. No adjustment can make a cell less likely to be a blast or a promyelocyte."""
+"""Fitting the models to one lab's examples."""
 
 import contextlib
 import hashlib
 import zipfile
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 
 from hemoscope.core.arrays import Floats
-from hemoscope.core.labels import LEUKEMIC, NEUTROPHILS, NORMAL_WHITE
-from hemoscope.models.slots import Model, as_batch, sigmoid, softmax
+from hemoscope.core.labels import NEUTROPHILS, NORMAL_WHITE
+from hemoscope.models.model import Model
+from hemoscope.models.tensors import as_batch, sigmoid
+from hemoscope.sites.adjustment import Fit, SiteAdjustment, embedding_of, floored
 from hemoscope.sites.examples import RED_RED_PX, UNLABELLED, WHITE_RED_PX, Examples, as_input
 from hemoscope.sites.heads import Head
-from hemoscope.sites.shelf import Profile, site_folder, write_arrays
+from hemoscope.sites.profiles import Profile, site_folder, write_arrays
 
-Fit = dict[str, Floats]  # "SLOT.PART" -> values
 _FIT_METHOD = "2"  # change it with the fitting, so that kept fits are made again
 _PARASITE_MARGIN = 2.5  # logits by which a reviewed cell should clear the threshold
-_MOST_PARASITE_SHIFT = 2.0  # logits: a profile can neither hide a plain parasite nor infect a plain cell
 _MOST_ANOMALY_SHIFT = 2.0
 _FEWEST_NORMAL = 15
 
 
-class AdaptedModel(Model):
-    def __init__(self, base: Model, fit: Fit) -> None:
-        self.card, self._base = base.card, base
-        own = {key.partition(".")[2]: values for key, values in fit.items() if key.startswith(f"{base.card.slot}.")}
-        self._shift = own.pop("shift", None)
-        self._head = Head(**own) if own else None
-
-    @property
-    def unadapted(self) -> Model:
-        return self._base
-
-    @property
-    def alone(self) -> Model:
-        return self._base.alone
-
-    def run(self, **inputs: Floats) -> dict[str, Floats]:
-        outputs = self._base.thorough.run(**inputs)
-        return outputs if self._shift is None else outputs | {"score": outputs["score"] - self._shift}
-
-    def logits(self, outputs: Mapping[str, Floats]) -> Floats:
-        logits = self._base.logits(outputs)
-        if self._head is None or self.card.slot != "white":
-            return logits
-        before, after = softmax(logits), softmax(_floored(logits) + self._head(_embedding(outputs)))
-        leukemic = np.isin(self.card.labels, LEUKEMIC)
-        kept = np.maximum(before, after) * leukemic
-        others = np.where(leukemic, 0, np.maximum(after, 1e-9))
-        others *= np.maximum(1 - kept.sum(axis=1, keepdims=True), 0) / others.sum(axis=1, keepdims=True)
-        return np.asarray(np.log(kept + others + 1e-9), np.float32)
-
-    def parasite_logit(self, outputs: Mapping[str, Floats]) -> Floats:
-        logit = self._base.parasite_logit(outputs)
-        if self._head is None:
-            return logit
-        return logit + np.clip(self._head(_embedding(outputs))[:, 0], -_MOST_PARASITE_SHIFT, _MOST_PARASITE_SHIFT)
-
-
 def adapted_models(models: Mapping[str, Model], fit: Fit) -> dict[str, Model]:
     slots = {key.partition(".")[0] for key in fit}
-    return {slot: AdaptedModel(model, fit) if slot in slots else model for slot, model in models.items()}
+    return {
+        slot: replace(model.thorough, site=SiteAdjustment.of(model.card, fit)) if slot in slots else model
+        for slot, model in models.items()
+    }
 
 
 def kept_fit(models: Mapping[str, Model], profile: Profile) -> Fit:
@@ -128,10 +94,10 @@ def _white_head(model: Model, outputs: Mapping[str, Floats], labels: np.ndarray)
     rows = allowed.any(axis=1)
     if rows.sum() < 2 or "features" not in outputs:
         return {}
-    logits, allowed = _floored(model.logits(outputs))[rows], allowed[rows]
+    logits, allowed = floored(model.logits(outputs))[rows], allowed[rows]
     wanted = np.where(allowed, logits - np.where(allowed, logits, -np.inf).max(axis=1, keepdims=True), -7.0)
     corrections = np.where(allowed, wanted - logits, np.minimum(wanted - logits, 0))
-    head = Head.fitted(_embedding(outputs)[rows], corrections, ridge=0.1, reach=1.5)
+    head = Head.fitted(embedding_of(outputs)[rows], corrections, ridge=0.1, reach=1.5)
     return {f"white.{part}": values for part, values in asdict(head).items()}
 
 
@@ -144,7 +110,7 @@ def _parasite_head(expert: Model, examples: Examples) -> Fit:
     threshold = expert.card.thresholds["parasite"]
     above = expert.parasite_logit(outputs) - np.log(threshold / (1 - threshold))
     corrections = np.where(infected, np.maximum(_PARASITE_MARGIN - above, 0), np.minimum(-_PARASITE_MARGIN - above, 0))
-    head = Head.fitted(_embedding(outputs), corrections[:, None], ridge=0.3, reach=0.4)
+    head = Head.fitted(embedding_of(outputs), corrections[:, None], ridge=0.3, reach=0.4)
     return {f"red_expert.{part}": values for part, values in asdict(head).items()}
 
 
@@ -156,12 +122,3 @@ def _anomaly_shift(models: Mapping[str, Model], kind: str, outputs: Mapping[str,
     scores = scorer.run(features=outputs["features"][normal])["score"]
     shift = max(np.median(scores), np.sort(scores)[-max(3, len(scores) // 30)] - 2.5)  # one odd cell moves nothing
     return {f"{kind}_anomaly.shift": np.array(np.clip(shift, 0, _MOST_ANOMALY_SHIFT), np.float32)}
-
-
-def _embedding(outputs: Mapping[str, Floats]) -> Floats:
-    return outputs["embedding"] if "embedding" in outputs else outputs["features"].mean(axis=(2, 3))
-
-
-def _floored(logits: Floats) -> Floats:
-    """Logits from the best one down; how far below it a hopeless label lies is noise, and not worth fitting."""
-    return np.asarray(np.maximum(logits - logits.max(axis=1, keepdims=True), -6), np.float32)

@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from hemoscope.core.cells import Cells
+from hemoscope.core.cells import CODED, Cells
 from hemoscope.core.errors import Refusal
 from hemoscope.core.film import Field, Film
-from hemoscope.core.labels import KINDS, LABELS, WHITE_LABELS
+from hemoscope.core.labels import WHITE_LABELS
 from hemoscope.core.opinion import Opinion
 
 FORMAT = 1
@@ -24,7 +24,7 @@ FORMAT = 1
 def film_to_bytes(film: Film) -> bytes:
     header = {
         "format": FORMAT,
-        "names": {"kind": KINDS, "label": LABELS, "probabilities": WHITE_LABELS},
+        "names": {**CODED, "probabilities": WHITE_LABELS},
         "fields": [dataclasses.asdict(field) for field in film.fields],
         "models": dict(film.models),
         "false_rates": dict(film.false_rates),
@@ -42,8 +42,9 @@ def film_from_bytes(content: bytes) -> Film:
         header = json.loads(archive["header"].tobytes())
         columns = {name: archive[name] for name in Cells.of().columns() if name in archive}
     names = header["names"]
-    for column, current in (("kind", KINDS), ("label", LABELS)):
-        columns[column] = np.array([current.index(name) for name in names[column]], np.uint8)[columns[column]]
+    for column, current in CODED.items():
+        if column in columns:
+            columns[column] = np.array([current.index(name) for name in names[column]], np.uint8)[columns[column]]
     probabilities = np.zeros((len(columns["field"]), len(WHITE_LABELS)), np.float32)
     probabilities[:, [WHITE_LABELS.index(name) for name in names["probabilities"]]] = columns["probabilities"]
     cells = Cells.of(len(probabilities), **columns | {"probabilities": probabilities})

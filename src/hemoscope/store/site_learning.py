@@ -9,8 +9,8 @@ import sqlalchemy as sa
 from hemoscope.core.errors import InputError
 from hemoscope.core.labels import UNIDENTIFIED
 from hemoscope.film.learning import examples_of
-from hemoscope.models.slots import Model
-from hemoscope.sites import shelf
+from hemoscope.models.model import Model
+from hemoscope.sites import profiles
 from hemoscope.sites.adaptation import adapted_models, fit_examples, kept_fit, labelled_accuracy
 from hemoscope.sites.examples import Examples
 from hemoscope.store import trail
@@ -29,11 +29,11 @@ def learn(store: Store, models: Mapping[str, Model], name: str, user_name: str) 
     """Fit `models`, which no profile has adjusted, to the latest signed cases, and record how that fared."""
     earlier = attempts(store, name)
     held_back = _split(store, earlier[0]["held_back"] if earlier else {})
-    current = shelf.load_profile(name) if name in shelf.site_names() else None
+    current = profiles.load_profile(name) if name in profiles.site_names() else None
     # What the profile had before any case went into it stays, so cases are never in it twice.
     bases = {each["version"]: each["base"] for each in earlier}
     base = bases.get(current.version, current.version) if current else None
-    parts = [shelf.load_profile(name, base).examples] if base else []
+    parts = [profiles.load_profile(name, base).examples] if base else []
     learned = Examples.joined(
         [*parts, *(_examples(store, case, False) for case, held in held_back.items() if not held)]
     )
@@ -45,8 +45,8 @@ def learn(store: Store, models: Mapping[str, Model], name: str, user_name: str) 
     after, _ = labelled_accuracy(adapted_models(models, fit_examples(models, learned)), trial)
     version = None
     if after > before:
-        base = base or shelf.save_profile(name, Examples()).version  # an empty first version, to roll back to
-        version = shelf.save_profile(name, learned).version
+        base = base or profiles.save_profile(name, Examples()).version  # an empty first version, to roll back to
+        version = profiles.save_profile(name, learned).version
 
     attempt = {"site": name, "version": version, "base": base, "before": before, "after": after, "cells": total}
     attempt["held_back"] = held_back
@@ -57,7 +57,7 @@ def learn(store: Store, models: Mapping[str, Model], name: str, user_name: str) 
 
 
 def use_version(store: Store, name: str, version: int, user_name: str) -> None:
-    shelf.use_version(name, version)
+    profiles.use_version(name, version)
     with store.database.writing() as db:
         trail.record(db, None, user_name, "site", f"Switched site profile {name} to version {version}")
 

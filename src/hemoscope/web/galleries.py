@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 
 from hemoscope.core.arrays import Mask, Rows
-from hemoscope.core.labels import LABELS_OF_KIND, UNIDENTIFIED
+from hemoscope.core.labels import INFECTED, LABELS_OF_KIND, LEUKEMIC, UNIDENTIFIED
 from hemoscope.screening.names import label_name
 from hemoscope.screening.ordering import doubtful_first, highest_first
 from hemoscope.store.case import Case
-from hemoscope.store.corrections import INFECTED
 from hemoscope.store.errors import NotFound
 
 _FIRST_PAGE = {"white": 400, "red": 24, "platelet": 24, "unusual": 48, "rejected": 48}
-_LEADING = ("blast", "promyelocyte", UNIDENTIFIED)  # the white cells that decide a case
+_LEADING = (*LEUKEMIC, UNIDENTIFIED)  # the white cells that decide a case
 _TRAILING = ("normal", "platelet", UNIDENTIFIED)  # the many red cells and platelets that do not
 
 
@@ -25,10 +24,6 @@ class Gallery:
     tab: str
     name: str
     members: Mask  # of the case's cells, rejected ones included
-
-
-def label_title(label: str) -> str:
-    return "Parasite" if label == INFECTED else label_name(label)
 
 
 def first_pages(case: Case) -> list[dict[str, Any]]:
@@ -53,11 +48,14 @@ def gallery_page(case: Case, key: str, offset: int, limit: int) -> dict[str, Any
 
 def tiles(case: Case, rows: Rows, *more_columns: str) -> list[dict[str, Any]]:
     cells = case.corrected.everything.cells.where(rows)
+    # An infected cell is shown as a parasite, so its figure is the parasite score and not its shape's.
+    scored = cells.infected & ~cells.reviewed & np.isfinite(cells.parasite)
+    confidence = np.where(scored, cells.parasite, cells.confidence)
     columns = {
         "id": case.corrected.ids[rows].tolist(),
         "kind": cells.kind_names(),
         "label": cells.label_names(),
-        "confidence": cells.confidence.astype(float).round(3).tolist(),
+        "confidence": confidence.astype(float).round(3).tolist(),
         "flagged": case.flagged[rows].tolist(),
         "rejected": case.corrected.rejected[rows].tolist(),
         **{name: getattr(cells, name).tolist() for name in ("doubtful", "reviewed", "infected", *more_columns)},

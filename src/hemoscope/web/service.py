@@ -3,7 +3,7 @@
 import threading
 
 from hemoscope.film.analyzer import Analyzer
-from hemoscope.sites.shelf import site_names
+from hemoscope.sites.profiles import site_names
 from hemoscope.store import intake
 from hemoscope.store.alerts import Outbox
 from hemoscope.store.store import Store

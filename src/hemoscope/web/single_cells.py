@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hemoscope.api import audited
-from hemoscope.core.film import Film
+from hemoscope.core.film import SINGLE_WHITE_CELLS, Film
 from hemoscope.film.analyzer import Analyzer
 from hemoscope.images.sources import Source
 from hemoscope.store.errors import NotFound
@@ -37,7 +37,7 @@ class SingleCells:
     def classify(self, name: str, content: bytes, analyzer: Analyzer) -> SingleCell:
         with self.as_file(name, content) as source:
             field, cells = analyzer.single_cell(source.open())
-            film = audited(analyzer.film([field], cells, single_cells=True), [source], analyzer)
+            film = audited(analyzer.film([field], cells, scope=SINGLE_WHITE_CELLS), [source], analyzer)
         cell = SingleCell(new_id(), content, film, analyzer)
         with self._lock:
             self._recent[cell.id] = cell

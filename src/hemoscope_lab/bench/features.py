@@ -10,7 +10,7 @@ from hemoscope.film.analyzer import Analyzer
 from hemoscope.film.learning import examples_in_folder
 from hemoscope.report.folder import Format
 from hemoscope.report.worklist import write_worklist
-from hemoscope.sites.shelf import save_profile
+from hemoscope.sites.profiles import save_profile
 from hemoscope_lab.bench.rows import COMMAND, PYTHON, Row, Target, work_in
 from hemoscope_lab.bench.workload import Cost, Workload, command, timed
 

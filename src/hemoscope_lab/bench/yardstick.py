@@ -8,7 +8,8 @@ from statistics import mean, median
 import numpy as np
 
 from hemoscope import analyze_film
-from hemoscope.models.slots import Model, load_models
+from hemoscope.models.model import Model
+from hemoscope.models.slots import load_models
 from hemoscope_lab.bench.rows import PYTHON, Row, work_in
 from hemoscope_lab.bench.workload import Workload, timed
 

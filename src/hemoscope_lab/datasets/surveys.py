@@ -60,7 +60,7 @@ def surveys(
             for image in images[:: max(1, len(images) // _CELL_IMAGES_A_SET)]:
                 fields.append(MarkedField(image.path, np.empty((0, 4), np.float32), (), name))
     found = find_cards(models).get("detector")
-    detector = found and Model(replace(found[0], thresholds=dict.fromkeys(found[0].thresholds, 0.18)), found[1], 1)
+    detector = found and Model.open(replace(found[0], thresholds=dict.fromkeys(found[0].thresholds, 0.18)), found[1], 1)
     made = made_in_parallel(lambda field: _survey(field, detector), thinned(fields, size))
     return [survey for survey in made if survey]
 

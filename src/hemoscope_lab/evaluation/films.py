@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from hemoscope.core.cells import Cells
-from hemoscope.core.film import Field, Film
+from hemoscope.core.film import SINGLE_WHITE_CELLS, Field, Film
 from hemoscope.screening.assess import assess
 from hemoscope_lab.evaluation.trial import Figure, Row, Trial, as_types
 
@@ -46,7 +46,7 @@ def levels(template: Film, truth: np.ndarray, cells: Cells, blasts: Cells, blast
         normal = cells.where(rng.choice(len(cells), 100 - blast_count, p=chances / chances.sum()))
         film = Cells.joined([normal, blasts.where(rng.integers(len(blasts), size=blast_count))])
         film = film.updated(slice(None), field=0, kind="white", repeat=False)
-        found.append(assess(replace(template, fields=(Field("composed"),), cells=film, single_cells=True)).level)
+        found.append(assess(replace(template, fields=(Field("composed"),), cells=film, scope=SINGLE_WHITE_CELLS)).level)
     return np.array(found)
 
 

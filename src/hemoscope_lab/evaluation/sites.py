@@ -14,7 +14,7 @@ from hemoscope.film.analyzer import Analyzer
 from hemoscope.film.learning import example_of_cell, examples_of
 from hemoscope.images.photo import open_photo
 from hemoscope.sites.examples import UNLABELLED, Examples
-from hemoscope.sites.shelf import save_profile
+from hemoscope.sites.profiles import save_profile
 from hemoscope_lab.datasets.catalog import cell_images
 from hemoscope_lab.evaluation.red import parasite_figures, parasite_rows
 from hemoscope_lab.evaluation.trial import Figure, Row, Trial, flagged

@@ -22,20 +22,20 @@ _FED_AS = {"detector": "detector", "red": "red", "red_expert": "red_expert", "wh
 _IMAGES_A_SET, _DRAWN_FIELDS = 40, 40
 
 
-class _Recorded(Model):
+class _Recorded:
     def __init__(self, model: Model) -> None:
-        self.card, self._model = model.card, model
+        self._network = model.network
         self.feeds: list[Feed] = []
 
     def run(self, **inputs: Floats) -> dict[str, Floats]:
         self.feeds.append(inputs)
-        return self._model.alone.run(**inputs)
+        return self._network.run(**inputs)
 
 
 def train(job: Job) -> None:
     analyzer = Analyzer(job.models)
     recorded = {slot: _Recorded(analyzer.models[slot]) for slot in _FED_AS.values()}
-    analyzer.models |= recorded
+    analyzer.models |= {slot: Model(analyzer.models[slot].card, network) for slot, network in recorded.items()}
     for seed in range(max(2, round(_DRAWN_FIELDS * min(job.size, 1)))):
         drawn = draw_varied_field(seed, size_px=(400, 400), red_px=40, infected=0.1)
         analyzer.field(ArrayPicture(drawn.image, "drawn"), red_px=40)

@@ -2,13 +2,12 @@
 
 from fastapi import APIRouter, Response, UploadFile
 
-from hemoscope.core.labels import LABELS_OF_KIND
+from hemoscope.core.labels import KINDS
 from hemoscope.screening.assess import assess
-from hemoscope.store.corrections import INFECTED
 from hemoscope.store.originals import display_name
 from hemoscope.web import replies, views
-from hemoscope.web.galleries import label_title
 from hemoscope.web.heat_maps import Map, heat_map
+from hemoscope.web.palette import PaletteEntry, palette
 from hemoscope.web.routes.common import MAX_CBC_BYTES, CbcOptionsForm, Document, Served, screened
 from hemoscope.web.settings import MB
 
@@ -46,5 +45,10 @@ def screen_blood_counts(service: Served, file: UploadFile, cbc_options: CbcOptio
 @router.get("/labels")
 def list_labels() -> dict[str, dict[str, str]]:
     """The labels that a reviewer can give each kind of cell, with their names."""
-    labels = LABELS_OF_KIND | {"red": (INFECTED, *LABELS_OF_KIND["red"])}
-    return {kind: {label: label_title(label) for label in each} for kind, each in labels.items()}
+    return {kind: {each.label: each.name for each in palette() if each.kind == kind} for kind in KINDS}
+
+
+@router.get("/cell-types")
+def list_cell_types() -> list[PaletteEntry]:
+    """The same labels in the palette's order, each with its short name and its key."""
+    return palette()

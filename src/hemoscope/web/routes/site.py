@@ -7,7 +7,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from hemoscope.models.slots import load_models
-from hemoscope.sites import shelf
+from hemoscope.sites import profiles
 from hemoscope.store import site_learning
 from hemoscope.store.errors import Conflict
 from hemoscope.web.routes.common import Admin, Document, Served
@@ -27,8 +27,8 @@ def get_site(service: Served) -> Document:
     return {
         "name": name,
         "in_use": service.analyzer.stamps.get("site"),
-        "version": shelf.current_version(name) if name in shelf.site_names() else None,
-        "versions": shelf.versions(name),
+        "version": profiles.current_version(name) if name in profiles.site_names() else None,
+        "versions": profiles.versions(name),
         "attempts": site_learning.attempts(service.store, name)[:20],
     }
 

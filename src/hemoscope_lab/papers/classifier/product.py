@@ -12,7 +12,8 @@ from torch import nn
 from hemoscope.core.labels import RED_CELL_UM
 from hemoscope.film.view import Crops
 from hemoscope.models.card import MODEL_FILE, Card, find_cards
-from hemoscope.models.slots import Model, as_batch
+from hemoscope.models.network import OnnxNetwork
+from hemoscope.models.tensors import as_batch
 from hemoscope_lab.papers.classifier.examples import CROP_RED_CELLS, Example
 from hemoscope_lab.papers.classifier.tasks import Sample
 from hemoscope_lab.papers.plots import plot
@@ -103,7 +104,7 @@ def _as_exported(example: Example) -> Any:
 
 def _cpu_ms(card: Card, folder: Path, repeats: int = 5) -> float:
     """The network alone, for one cell on one thread."""
-    session, size_px = Model(card, folder, threads=1).session, card.input["size_px"]
+    session, size_px = OnnxNetwork(card, folder, threads=1).session, card.input["size_px"]
     feed = {
         given.name: np.ones((1, 3, size_px, size_px) if given.name == "image" else (1, *given.shape[1:]), np.float32)
         for given in session.get_inputs()
@@ -117,7 +118,7 @@ def _cpu_ms(card: Card, folder: Path, repeats: int = 5) -> float:
 
 def _draw_gradcam(path: Path, folder: Path, inputs: Crops, crops: Crops) -> None:
     card = Card.read(folder)
-    outputs = Model(card, folder, threads=1).run(image=as_batch(inputs))
+    outputs = OnnxNetwork(card, folder, threads=1).run(image=as_batch(inputs))
     with plot(path, 1, len(crops), (2.0, 2.2)) as panels:
         for axes, crop, logits, maps in zip(panels, crops, outputs["logits"], outputs["maps"], strict=True):
             extent = (0, 1, 0, 1)

@@ -2,10 +2,8 @@
 
 import hashlib
 import io
-import os
 import re
 import shutil
-import tempfile
 import zipfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -15,6 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hemoscope.core.drafts import write_whole
 from hemoscope.core.errors import InputError
 from hemoscope.core.home import home_folder
 from hemoscope.sites.examples import Examples
@@ -86,7 +85,7 @@ def save_profile(name: str, examples: Examples) -> Profile:
 def use_version(name: str, version: int) -> None:
     if version not in versions(name):
         raise InputError(f"site {name!r} has no version {version}")
-    _write_whole(site_folder(name) / "current", str(version).encode())
+    write_whole(site_folder(name) / "current", str(version).encode())
 
 
 def roll_back(name: str) -> int:
@@ -106,12 +105,4 @@ def remove_site(name: str) -> None:
 def write_arrays(path: Path, arrays: dict[str, NDArray[Any]]) -> None:
     content = io.BytesIO()
     np.savez(content, allow_pickle=False, **arrays)
-    _write_whole(path, content.getvalue())
-
-
-def _write_whole(path: Path, content: bytes) -> None:
-    with tempfile.NamedTemporaryFile(dir=path.parent, suffix=".partial", delete=False) as partial:
-        partial.write(content)
-        partial.flush()
-        os.fsync(partial.fileno())
-    Path(partial.name).replace(path)
+    write_whole(path, content.getvalue())

@@ -1,0 +1,57 @@
+"""A larger network that votes with the white-cell classifier on each cell that is not plainly normal."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from hemoscope.core.arrays import Floats, Mask
+from hemoscope.core.labels import NEUTROPHILS, NORMAL_WHITE
+from hemoscope.models.card import Card
+from hemoscope.models.network import Network
+from hemoscope.models.tensors import Outputs, calibrated, softmax
+
+_NORMAL_TYPES = (NEUTROPHILS, *((label,) for label in NORMAL_WHITE))
+
+
+@dataclass(frozen=True, eq=False)
+class Expert:
+    card: Card
+    network: Network
+
+    def consulted(self, classifier: Card, first: Outputs, image: Floats, *, embed_all: bool) -> Outputs:
+        """The classifier's outputs after the vote. With `embed_all`, every cell gets both networks' embeddings."""
+        asked = _plainness(classifier, first["logits"]) < self.card.thresholds.get("asked_below", 1.0)
+        shown: Mask = asked | embed_all
+        if not shown.any():
+            return first
+        second, logits = self.network.run(image=image[shown]), first["logits"].copy()
+        logits[asked] = vote(classifier, logits[asked], second["logits"][asked[shown]])
+        outputs = first | {"logits": logits}
+        if embed_all:
+            outputs["embedding"] = np.hstack([_of_unit_length(each["embedding"]) for each in (first, second)])
+        return outputs
+
+
+def vote(classifier: Card, first: Floats, second: Floats) -> Floats:
+    """The mean of two networks' logits, except that `blast` leads the other labels by no more than in the first.
+
+    The expert takes more lymphocytes for blasts. So it may overrule a blast, but never turn another cell into one.
+    """
+    mean, is_blast = (first + second) / 2, np.equal(classifier.labels, "blast")
+
+    def lead(logits: Floats) -> Floats:
+        logits = calibrated(classifier, logits)
+        return logits[:, is_blast] - logits[:, ~is_blast].max(axis=1, keepdims=True)
+
+    mean[:, is_blast] -= np.maximum(lead(mean) - lead(first), 0)
+    return mean
+
+
+def _plainness(classifier: Card, logits: Floats) -> Floats:
+    """Each cell's chance of being its likeliest normal type."""
+    types = np.array([[label in labels for label in classifier.labels] for labels in _NORMAL_TYPES])
+    return (softmax(calibrated(classifier, logits)) @ types.T).max(axis=1)
+
+
+def _of_unit_length(rows: Floats) -> Floats:
+    return np.asarray(rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9), np.float32)
