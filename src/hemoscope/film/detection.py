@@ -75,6 +75,11 @@ def box_sides(boxes: Floats) -> Floats:
 
 
 def diameters(boxes: Floats) -> Floats:
+    """The side of the square that has each box's area.
+
+    >>> diameters(np.array([[0, 0, 4, 9]], np.float32)).tolist()
+    [6.0]
+    """
     return np.asarray(np.sqrt(box_sides(boxes).prod(axis=1)), np.float32)
 
 

@@ -22,7 +22,11 @@ def usable_cores() -> int:
 def in_order(
     work: Callable[[Item], Result], items: Iterable[Item], workers: int | None = None
 ) -> Generator[Result, None, None]:
-    """`map` on threads that runs only a little ahead of its reader. Closing it drops the work not yet begun."""
+    """`map` on threads that runs only a little ahead of its reader. Closing it drops the work not yet begun.
+
+    >>> list(in_order(abs, [-3, 2, -1], workers=2))
+    [3, 2, 1]
+    """
     workers = workers or min(usable_cores(), _MOST_WORKERS)
     if workers == 1:
         yield from map(work, items)

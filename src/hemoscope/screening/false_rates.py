@@ -41,7 +41,13 @@ def anomaly_rate(film: Film, key: str, k: float) -> float:
 
 
 def chance_of_at_least(count: int, total: int, rate: float, spread: float) -> float:
-    """The beta-binomial chance of `count` or more, where each slide's rate varies by `spread` times its mean."""
+    """The beta-binomial chance of `count` or more, where each slide's rate varies by `spread` times its mean.
+
+    `scipy.stats.betabinom` gives the same, but importing it would add over half a second to every run.
+
+    >>> [round(chance_of_at_least(blasts, 100, rate=0.01, spread=1), 3) for blasts in (1, 9)]
+    [0.503, 0.002]
+    """
     if count <= 0:
         return 1.0
     alpha = 1 / spread**2

@@ -71,4 +71,9 @@ def number_text(value: float) -> str:
 
 
 def range_text(low: float, high: float) -> str:
+    """An interval or a reference range.
+
+    >>> range_text(0.025, 1234.56)
+    '0.03–1,234.6'
+    """
     return f"{number_text(low)}–{number_text(high)}"

@@ -8,6 +8,11 @@ from hemoscope.core.cells import Cells
 
 
 def highest_first(score: NDArray[np.floating], chosen: Mask) -> Rows:
+    """The chosen rows by falling score. Equal ones keep their order.
+
+    >>> highest_first(np.array([0.2, 0.9, 0.5, 0.5]), np.array([True, False, True, True])).tolist()
+    [2, 3, 0]
+    """
     rows = np.flatnonzero(chosen)
     return rows[np.argsort(-score[rows], kind="stable")]
 

@@ -17,7 +17,12 @@ def _bands() -> list[dict[str, Any]]:
 
 
 def reference_ranges(age_years: float | None) -> tuple[str, dict[str, Range]]:
-    """Whose ranges they are, in words, and each type's range in percent."""
+    """Whose ranges they are, in words, and each type's range in percent.
+
+    >>> name, ranges = reference_ranges(8)
+    >>> name, ranges["lymphocyte"]
+    ('ages 6 to 11', (20.5, 56.4))
+    """
     age = _ADULT_YEARS if age_years is None else age_years
     youngest, *older = _bands()
     band = next((band for band in reversed(older) if age >= band["from_years"]), youngest)

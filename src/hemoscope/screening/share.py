@@ -10,6 +10,12 @@ from hemoscope.screening.names import number_text, range_text, rounded
 
 @dataclass(frozen=True)
 class Share:
+    """Some cells among others.
+
+    >>> Share(20, 100).text
+    '20.0%, 95% interval 12.7–29.2'
+    """
+
     count: int
     total: int
 

@@ -174,6 +174,11 @@ class WhiteFindings:
 
 
 def _blast_lines(share: Share) -> str:
+    """Where a blast count stands to the lines that define disease.
+
+    >>> _blast_lines(Share(20, 100))
+    'The interval lies above 10% and includes 20%.'
+    """
     low, high = share.interval
     included = [f"{line}%" for line in reversed(_BLAST_LINES_PCT) if low <= line <= high]
     passed = next((line for line in _BLAST_LINES_PCT if low > line), None)
