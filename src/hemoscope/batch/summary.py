@@ -22,7 +22,7 @@ _LABELS = LABELS_OF_KIND["white"]
 
 def summary_row(result: FilmResult) -> dict[str, Any]:
     fields, red, platelets = result.film.fields, result.red_cells, result.platelets
-    white = result.film.cells.where(result.film.cells.is_kind("white") & ~result.film.cells.repeat)
+    white = result.film.cells.where(result.film.cells.is_kind("white") & result.film.cells.counted)
     labels = Counter(white.label_names())
     unusable = [f"{Path(field.file).name}: {field.refusal.detail}" for field in fields if field.refusal]
     return {

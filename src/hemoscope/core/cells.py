@@ -41,6 +41,7 @@ _COLUMNS: dict[str, tuple[Any, tuple[int, ...], float]] = {
     "doubtful": (np.bool_, (), False),
     "shortcut": (np.bool_, (), False),
     "repeat": (np.bool_, (), False),
+    "dust": (np.bool_, (), False),
     "reviewed": (np.bool_, (), False),
     "model_label": (np.uint8, (), 0),
     "override": (np.uint8, (), 0),
@@ -67,6 +68,7 @@ class Cells:
     doubtful: Mask  # low confidence: shown first to the reviewer
     shortcut: Mask  # an audit found that the label rests on the surroundings
     repeat: Mask  # already seen in an overlapping photo: listed, not counted
+    dust: Mask  # made by a speck or a caption that recurs at one place across photos: neither listed nor counted
     reviewed: Mask  # a person set or confirmed it, so no false rate applies
     model_label: NDArray[np.uint8]  # position in LABELS; set only with an override
     override: NDArray[np.uint8]  # position in OVERRIDES
@@ -93,6 +95,15 @@ class Cells:
 
     def __len__(self) -> int:
         return len(self.field)
+
+    @property
+    def listed(self) -> Mask:
+        """All but dust. A person's word outweighs the rule that finds it."""
+        return ~self.dust | self.reviewed
+
+    @property
+    def counted(self) -> Mask:
+        return self.listed & ~self.repeat
 
     def columns(self) -> dict[str, NDArray[Any]]:
         return {name: getattr(self, name) for name in _COLUMNS}

@@ -3,12 +3,17 @@
 import dataclasses
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Literal
 
-from hemoscope.core.arrays import Box
+import numpy as np
+
+from hemoscope.core.arrays import Box, Mask
 from hemoscope.core.cell_type import Kind
 from hemoscope.core.cells import Cells
 from hemoscope.core.errors import Refusal
 from hemoscope.core.opinion import Opinion
+
+ColorLoss = Literal["gray", "burnt_out"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,9 @@ class Field:
     scale_assumed: bool = True  # from the red cells, so sizes are relative to the film's own
     red_density: tuple[float, float, float] | None = None  # its red cells' optical density in R, G and B
     regions: tuple[Box, ...] = ()  # a slide's tiles that were read; empty where all of the image was
+    photo_box: Box | None = None  # where the photo lies inside a window's frame or a margin
+    no_color: ColorLoss | None = None  # then it shows red cells only, and none is searched for parasites
+    specks: tuple[int, ...] = ()  # x, y, x, y, ... of its small dark spots, plainest first, to tell dust by
 
     @property
     def usable(self) -> bool:
@@ -53,3 +61,9 @@ class Film:
     false_rates: Mapping[str, float] = dataclasses.field(default_factory=dict)
     scope: Scope = WHOLE_FIELDS
     opinions: Mapping[int, Opinion] = dataclasses.field(default_factory=dict)  # by row; empty unless configured
+
+    @property
+    def in_color(self) -> Mask:
+        """Which cells lie in photos that can show parasites and platelets."""
+        colorless = [number for number, field in enumerate(self.fields) if field.no_color]
+        return ~np.isin(self.cells.field, colorless)

@@ -33,8 +33,8 @@ def examples_of(picture: Picture, field: Field, cells: Cells) -> Examples:
     """The examples in one analyzed photo. Cells marked `reviewed` carry their labels; the rest are unlabelled."""
     if not field.usable or not field.um_per_px:
         return Examples()
-    white = np.flatnonzero(cells.is_kind("white") & cells.whole & ~cells.repeat)
-    reds = cells.is_kind("red") & ~cells.repeat
+    white = np.flatnonzero(cells.is_kind("white") & cells.whole & cells.counted)
+    reds = cells.is_kind("red") & cells.counted
     judged = reds & cells.reviewed & (cells.infected | (cells.parasite > _LEAST_SUSPECT))
     plain = np.flatnonzero(reds & cells.whole & ~judged)
     red = np.concatenate([np.flatnonzero(judged), plain[:: max(1, len(plain) // _RED_CELLS_A_FIELD)]])

@@ -39,7 +39,7 @@ def with_second_opinions(film: Film, exhibits: Exhibits) -> Film:
 
 def _most_telling_first(cells: Cells) -> Rows:
     """Abnormal labels decide a film's level. After them come the cells with least evidence inside."""
-    rows = np.flatnonzero(cells.is_kind("white") & ~cells.repeat & ~cells.reviewed)
+    rows = np.flatnonzero(cells.is_kind("white") & cells.counted & ~cells.reviewed)
     ordinary = cells.has_label(*NORMAL_WHITE, UNIDENTIFIED)
     return rows[np.lexsort((cells.evidence_inside[rows], ordinary[rows]))]
 

@@ -45,7 +45,7 @@ def _features(
     film = result.film
     for region in film.fields[index].regions:
         yield _feature(region, corner, "annotation", "Region read", _REGION)
-    for row in (film.cells.field == index).nonzero()[0].tolist():
+    for row in ((film.cells.field == index) & film.cells.listed).nonzero()[0].tolist():
         kind, label = columns["kind"][row], columns["label"][row]
         name, color = label_name(label), _NORMAL_RED if label == "normal" else _COLORS[kind]
         if kind == "red":

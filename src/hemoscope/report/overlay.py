@@ -20,7 +20,7 @@ _BLUE, _RED, _GREEN, _ORANGE, _GRAY, _WHITE = (
 
 
 def draw_overlay(thumbnail: Rgb, field: Field, cells: Cells) -> Rgb:
-    image = np.array(thumbnail)
+    image, cells = np.array(thumbnail), cells.where(cells.listed)
     scale = image.shape[1] / field.size_px[0]
     if field.regions:
         return _slide_map(image, scale, field, cells)

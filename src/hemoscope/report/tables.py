@@ -87,7 +87,7 @@ def parasite_text(result: FilmResult, red: RedCells) -> str:
     share = red.infected
     searched = counted(share.total, "red cell")
     if not share.total:
-        return "no red cells to search"
+        return "cannot tell: the photos lack color" if red.counted else "no red cells to search"
     if not share.count:
         return f"none seen in {searched}"
     if any(note.code == "parasites" for note in result.notes):

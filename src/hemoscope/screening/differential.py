@@ -64,7 +64,7 @@ class Differential:
 
 
 def counted_once(cells: Cells, kind: Kind) -> Mask:
-    return cells.is_kind(kind) & ~cells.repeat
+    return cells.is_kind(kind) & cells.counted
 
 
 def label_counts(cells: Cells, chosen: Mask) -> dict[str, int]:

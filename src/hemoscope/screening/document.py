@@ -1,5 +1,6 @@
 """A film's images and cells, as the JSON document of docs/film.md lists them."""
 
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -91,6 +92,7 @@ def _field_entry(field: Field) -> dict[str, Any]:
         "size_px": list(field.size_px),
         "um_per_px": field.um_per_px and float(f"{field.um_per_px:.5g}"),
         "scale_assumed": field.scale_assumed,
+        **({"no_color": field.no_color} if field.no_color else {}),
         **({"regions": [list(region) for region in field.regions]} if field.regions else {}),
     }
 
@@ -99,7 +101,8 @@ def _add_cells(film: Film, flagged: Mask, entries: list[dict[str, Any]]) -> None
     columns = cell_columns(film, flagged)
     for entry in entries:
         entry["cells"] = []
-    for row, (field, *values) in enumerate(zip(film.cells.field.tolist(), *columns.values(), strict=True)):
+    rows = enumerate(zip(film.cells.field.tolist(), *columns.values(), strict=True))
+    for row, (field, *values) in compress(rows, film.cells.listed.tolist()):
         entries[field]["cells"].append(dict(zip(columns, values, strict=True), **_opinion_entry(film, row)))
 
 

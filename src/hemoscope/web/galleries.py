@@ -75,7 +75,7 @@ def _ordered(case: Case, gallery: Gallery) -> Rows:
 
 def _galleries(case: Case) -> Iterator[Gallery]:
     cells, rejected = case.corrected.everything.cells, case.corrected.rejected
-    counted = ~cells.repeat & ~rejected
+    counted = cells.counted & ~rejected
     yield Gallery(INFECTED, "red", "Parasite suspects", counted & cells.infected)
     for kind, labels in LABELS_OF_KIND.items():
         here = counted & cells.is_kind(kind) & ~cells.infected
