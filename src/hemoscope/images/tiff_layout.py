@@ -6,7 +6,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import tifffile
@@ -29,11 +29,16 @@ class TiffPhoto:
 
     @property
     def first(self) -> tifffile.TiffPage:
-        return self.levels[0][0].keyframe
+        return header_of(self.levels[0])
 
     @property
     def pixels(self) -> int:
         return self.first.imagewidth * self.first.imagelength
+
+
+def header_of(pages: tuple[Page, ...]) -> tifffile.TiffPage:
+    """The page whose tags hold for all of these."""
+    return cast(tifffile.TiffPage, pages[0].keyframe)
 
 
 def open_tiff(path: Path) -> tifffile.TiffFile:
@@ -72,7 +77,7 @@ def _photos_of(series: tifffile.TiffPageSeries, channels: list[str]) -> Iterator
     if not series.keyframe.is_tiled:  # a page half as wide passes for a level, and may be another photo
         yield from (TiffPhoto((group,)) for level in levels for group in level)
         return
-    alike = [level for level in levels if len(level) == len(levels[0]) and level[0][0].keyframe.is_tiled]
+    alike = [level for level in levels if len(level) == len(levels[0]) and header_of(level[0]).is_tiled]
     yield from (TiffPhoto(groups) for groups in zip(*alike, strict=True))
 
 

@@ -13,7 +13,7 @@ from hemoscope.core.arrays import Rgb
 from hemoscope.images.pixels import to_8_bits, white_level
 from hemoscope.images.slide import Slide, check_slide_size, plausible_scale
 from hemoscope.images.tiff import check_complete, colors
-from hemoscope.images.tiff_layout import Page, open_tiff, photos_in
+from hemoscope.images.tiff_layout import Page, header_of, open_tiff, photos_in
 
 _SAMPLED_TILES = 16
 
@@ -25,7 +25,7 @@ class TiffSlide(Slide):
         self._tiff.filehandle.set_lock(True)
         photo = photos_in(self._tiff)[part]
         self._levels, first = photo.levels, photo.first
-        pages = [level[0].keyframe for level in photo.levels]
+        pages = [header_of(level) for level in photo.levels]
         size = (first.imagewidth, first.imagelength)
         check_slide_size(size, [(page.tilewidth, page.tilelength) for page in pages])
         check_complete(photo)
@@ -36,7 +36,7 @@ class TiffSlide(Slide):
 
     def _region(self, corner: tuple[int, int], level: int, size: tuple[int, int]) -> Rgb:
         pages, step = self._levels[level], self._steps[level]
-        page = pages[0].keyframe
+        page = header_of(pages)
         left, top = (round(value / step) for value in corner)
         wide, high = page.tilewidth, page.tilelength
         across, down = -(-page.imagewidth // wide), -(-page.imagelength // high)
@@ -47,8 +47,9 @@ class TiffSlide(Slide):
             if (tile := self._tile(pages, row * across + column)) is None:
                 continue
             x, y = column * wide - left, row * high - top
-            part = tile[max(-y, 0) : min(size[1] - y, page.imagelength - row * high)]
-            part = part[:, max(-x, 0) : min(size[0] - x, page.imagewidth - column * wide)]
+            right = min(size[0] - x, page.imagewidth - column * wide)
+            bottom = min(size[1] - y, page.imagelength - row * high)
+            part = tile[max(-y, 0) : bottom, max(-x, 0) : right]
             if part.size:
                 x, y = max(x, 0), max(y, 0)
                 region[y : y + part.shape[0], x : x + part.shape[1]] = colors(to_8_bits(part, self._white), page)
@@ -56,7 +57,7 @@ class TiffSlide(Slide):
 
     def _tile(self, pages: tuple[Page, ...], number: int) -> NDArray[Any] | None:
         """All samples of one tile, or None where it was not scanned."""
-        first, file, planes = pages[0].keyframe, self._tiff.filehandle, []
+        first, file, planes = header_of(pages), self._tiff.filehandle, []
         a_plane = len(first.dataoffsets) // first.shaped[0]
         for page, index in itertools.product(pages, range(number, len(first.dataoffsets), a_plane)):
             if not page.databytecounts[index]:
@@ -70,7 +71,7 @@ class TiffSlide(Slide):
     def _white_level(self) -> int:
         """One for all tiles, or a dark tile would be scaled up. Reading them also shows that they can be decoded."""
         pages = self._levels[0]
-        first = pages[0].keyframe
+        first = header_of(pages)
         scanned = np.flatnonzero(first.databytecounts[: len(first.dataoffsets) // first.shaped[0]])
         tiles = (self._tile(pages, number) for number in scanned[:: len(scanned) // _SAMPLED_TILES + 1].tolist())
         levels = [white_level(tile) for tile in tiles if tile is not None and tile.min() < tile.max()]
