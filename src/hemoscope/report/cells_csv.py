@@ -2,6 +2,7 @@
 
 import csv
 import io
+from itertools import compress
 
 from hemoscope.report.escaping import as_text
 from hemoscope.screening.document import cell_columns
@@ -17,8 +18,9 @@ def cells_csv(result: FilmResult) -> str:
     text = io.StringIO()
     writer = csv.writer(text)
     writer.writerow((*FIRST_COLUMNS, *columns))
-    writer.writerows(
+    rows = (
         (files[index], index + 1, *box, *values)
         for index, box, *values in zip(result.film.cells.field.tolist(), boxes, *columns.values(), strict=True)
     )
+    writer.writerows(compress(rows, result.film.cells.listed.tolist()))
     return text.getvalue()
