@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from hemoscope.core.labels import PLATELET_LABELS, RED_LABELS, WHITE_LABELS
+from hemoscope.core.labels import PLATELET_LABELS, RED_LABELS, STAGES, WHITE_LABELS
 from hemoscope.drawing.dirt import ARTIFACTS, artifact
-from hemoscope.drawing.malaria import STAGES, infected_red_cell, parasite
+from hemoscope.drawing.malaria import infected_red_cell, parasite
 from hemoscope.drawing.platelets import platelet
 from hemoscope.drawing.red import red_cell
 from hemoscope.drawing.sprite import stamp

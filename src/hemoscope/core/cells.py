@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from hemoscope.core.arrays import Floats, Mask, Rows
-from hemoscope.core.labels import KINDS, LABELS, WHITE_LABELS, Kind
+from hemoscope.core.labels import KINDS, LABELS, STAGES, WHITE_LABELS, Kind
 
 # Why a rule put another label in the place of the model's.
 Override = Literal[
@@ -21,7 +21,13 @@ Override = Literal[
 ]
 OVERRIDES: tuple[Override, ...] = get_args(Override)
 # The columns that hold positions, and the names that those stand for.
-CODED: dict[str, tuple[str, ...]] = {"kind": KINDS, "label": LABELS, "model_label": LABELS, "override": OVERRIDES}
+CODED: dict[str, tuple[str, ...]] = {
+    "kind": KINDS,
+    "label": LABELS,
+    "model_label": LABELS,
+    "override": OVERRIDES,
+    "stage": ("none", *STAGES),
+}
 
 # Each column's type, the shape of one row, and the value of a cell that nothing has judged.
 _COLUMNS: dict[str, tuple[Any, tuple[int, ...], float]] = {
@@ -35,6 +41,7 @@ _COLUMNS: dict[str, tuple[Any, tuple[int, ...], float]] = {
     "anomaly": (np.float32, (), np.nan),
     "parasite": (np.float32, (), np.nan),
     "infected": (np.bool_, (), False),
+    "stage": (np.uint8, (), 0),
     "whole": (np.bool_, (), True),
     "size": (np.float32, (), np.nan),
     "evidence_inside": (np.float32, (), np.nan),
@@ -62,6 +69,7 @@ class Cells:
     anomaly: Floats  # standard deviations from normal cells of its kind; NaN where not scored
     parasite: Floats  # red cells: the parasite score from 0 to 1; NaN where not scored
     infected: Mask
+    stage: NDArray[np.uint8]  # position in CODED["stage"]; it says nothing unless the cell is infected
     whole: Mask  # not cut by the field's edge and, if red, not overlapped: its shape can be graded
     size: Floats  # diameter, where the median red cell of its field is 1
     evidence_inside: Floats  # white cells: the share of the Grad-CAM map that lies inside the cell
@@ -136,6 +144,10 @@ class Cells:
 
     def label_names(self) -> list[str]:
         return [LABELS[code] for code in self.label.tolist()]
+
+    def stage_names(self) -> list[str | None]:
+        """None for an uninfected cell, and where no model has named the stage."""
+        return [STAGES[code - 1] if code else None for code in (self.stage * self.infected).tolist()]
 
     def centers(self) -> Floats:
         return np.asarray((self.box[:, :2] + self.box[:, 2:]) / 2, np.float32)

@@ -33,4 +33,6 @@ NEUTROPHILS = tuple(label for label in LABELS_OF_MAIN_TYPE["neutrophil"] if labe
 IMMATURE_GRANULOCYTES = (*_labels(each for each in _WHITE if each.rule == IMMATURE), "promyelocyte")
 LEUKEMIC = _labels(each for each in reversed(_WHITE) if each.rule is Rule.LEUKEMIC)  # nothing may hide these
 
+STAGES = ("ring", "trophozoite", "schizont", "gametocyte")  # of a malaria parasite
+
 RED_CELL_UM = 7.5  # the diameter that sets the scale when nothing else does

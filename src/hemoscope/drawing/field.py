@@ -9,9 +9,9 @@ from numpy.random import Generator
 from hemoscope.core.arrays import Mask, Rgb
 from hemoscope.core.cells import Cells
 from hemoscope.core.errors import InputError
-from hemoscope.core.labels import RED_LABELS, WHITE_LABELS, Kind
+from hemoscope.core.labels import RED_LABELS, STAGES, WHITE_LABELS, Kind
 from hemoscope.drawing.dirt import artifact
-from hemoscope.drawing.malaria import STAGES, infection, paint_infected
+from hemoscope.drawing.malaria import infection, paint_infected
 from hemoscope.drawing.marks import marked
 from hemoscope.drawing.optics import Optics, expose
 from hemoscope.drawing.outlines import Points, pressed

@@ -15,7 +15,6 @@ from hemoscope.drawing.red_forms import RedForm, RedLook, red_form
 from hemoscope.drawing.sprite import Sprite
 from hemoscope.drawing.stain import Stain, blend
 
-STAGES = ("ring", "trophozoite", "schizont", "gametocyte")
 _VIVAX_SHARE = {"ring": 0.4, "trophozoite": 0.85, "schizont": 0.85, "gametocyte": 0.65}
 
 

@@ -45,6 +45,7 @@ def cell_columns(film: Film, flagged: Mask) -> dict[str, list[Any]]:
         "detection": _numbers(cells.detection, 4),
         **{name: getattr(cells, name).tolist() for name in ("whole", "doubtful", "shortcut", "reviewed")},
         **_override_columns(cells),
+        "stage": cells.stage_names(),
     }
 
 

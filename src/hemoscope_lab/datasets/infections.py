@@ -8,8 +8,9 @@ import cv2
 import numpy as np
 
 from hemoscope.core.arrays import Floats, floats
+from hemoscope.core.labels import STAGES
 from hemoscope.drawing.dirt import artifact
-from hemoscope.drawing.malaria import STAGES, parasite
+from hemoscope.drawing.malaria import parasite
 from hemoscope.drawing.outlines import blob
 from hemoscope.drawing.pad import Pad
 from hemoscope.drawing.platelets import platelet

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hemoscope.core.labels import RED_LABELS
+from hemoscope.core.labels import RED_LABELS, STAGES
 from hemoscope.models.slots import load_models
 from hemoscope_lab.datasets.catalog import cell_images
 from hemoscope_lab.datasets.nih import called_infected
@@ -13,7 +13,6 @@ from hemoscope_lab.evaluation.trial import Figure, Row, Trial, rows_at_marks
 from hemoscope_lab.metrics.classification import balanced_accuracy, proportion
 
 SHAPES, PARASITES = "Red-cell shapes", "Parasites"
-STAGES = ("ring", "trophozoite", "schizont", "gametocyte")
 
 
 def measure(trial: Trial) -> Iterator[Row]:
