@@ -2,7 +2,7 @@ import pytest
 from store.databases import database_url  # noqa: F401
 
 from hemoscope.store.accounts import User
-from hemoscope.store.alerts import Channels
+from hemoscope.store.outbox import Channels
 from hemoscope.store.store import Store
 
 
@@ -15,3 +15,8 @@ def store(database_url):  # noqa: F811
 @pytest.fixture
 def user():
     return User("1", "first reviewer", admin=False)
+
+
+@pytest.fixture
+def colleague():
+    return User("2", "second reviewer", admin=False)

@@ -4,13 +4,14 @@ import io
 from functools import cache
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from hemoscope.core.cells import Cells
 from hemoscope.core.errors import Refusal
 from hemoscope.core.film import Field
 from hemoscope.drawing.field import draw_field
 from hemoscope.film.analyzer import Analyzer
-from hemoscope.store import intake
+from hemoscope.store import alerts, cbc_lists, intake, review
 from hemoscope.store.details import Details
 from hemoscope.store.originals import Upload
 from hemoscope.store.pictures import jpeg
@@ -56,10 +57,43 @@ def drain(store):
 
 
 def analyzed_case(store, user, *photos, **details):
-    case_id = intake.create_case(store, user, Details(**details), uploads(*photos))
+    case_id = intake.create_case(store, user, Details(**details), uploads(*photos)).case_id
     drain(store)
     return store.case(case_id)
 
 
 def cell_ids(case, label):
     return case.corrected.ids[case.corrected.everything.cells.has_label(label)].tolist()
+
+
+def correct(store, case, user, **change):
+    """As that user, who is looking at `case`."""
+    correction = TypeAdapter(review.Correction).validate_python(change)
+    return review.correct(store, case.id, user, case.record.revision, correction)
+
+
+def counts(case):
+    return {label: share.count for label, share in case.result.differential.classes.items() if share.count}
+
+
+def cbc(store, **values):
+    """One typed count, normal but for the given values."""
+    units = {"hb": "g/L", "wbc": "10^9/L", "plt": "10^9/L"}
+    return intake.Cbc(store.screen_cbc({"hb": 140, "wbc": 6, "plt": 250} | values, units=units).rows)
+
+
+def upload_list(store, *rows, header="Sample ID,Patient ID", email=""):
+    """Each row is its ids and its Hb, as in "S-1,P-1,55"."""
+    content = "\n".join([f"{header},Hb (g/L),WBC (10^9/L),PLT (10^9/L)", *(f"{row},6,250" for row in rows)]).encode()
+    file = cbc_lists.CbcFile("day.csv", content, store.screen_cbc(content, name="day.csv").rows)
+    return cbc_lists.create_lists(store, [file], email)[0][0]
+
+
+def open_alerts(store):
+    with store.database.reading() as db:
+        return alerts.find(db, alerts.OPEN)
+
+
+def acknowledge(store, alert, user):
+    with store.database.writing() as db:
+        alerts.acknowledge(db, alert["id"], user)

@@ -27,7 +27,7 @@ def test_the_first_link_makes_one_administrator(store):
 
 
 def test_secrets_are_hashed_and_serve_one_purpose(store, monkeypatch):
-    link = store.accounts.invite("Night shift", "test")
+    link = store.accounts.add_user("Night shift", "test")
     assert store.accounts.holder(link, "api") is store.accounts.sign_in("Night shift", "") is None
     store.accounts.redeem(link, PASSWORD)
     session, token = store.accounts.sign_in("NIGHT SHIFT", PASSWORD), store.accounts.new_token("night shift", "test")
@@ -42,13 +42,13 @@ def test_secrets_are_hashed_and_serve_one_purpose(store, monkeypatch):
 
 
 def test_revoking_disabling_and_a_new_password_take_effect_at_once(store):
-    session = store.accounts.redeem(store.accounts.invite("a", "test"), PASSWORD)
+    session = store.accounts.redeem(store.accounts.add_user("a", "test"), PASSWORD)
     first, second, others = (store.accounts.new_token(name, "test") for name in "aab")
     store.accounts.revoke("a", "test", store.accounts.tokens_of("a")[0]["id"])
     assert [bool(store.accounts.holder(each, "api")) for each in (first, second)] == [False, True]
-    store.accounts.redeem(store.accounts.invite("a", "test"), PASSWORD + "2")
+    store.accounts.redeem(store.accounts.password_link("a", "test"), PASSWORD + "2")
     assert store.accounts.holder(session, "session") is None
-    store.accounts.set_disabled("a", True, "test")
+    store.accounts.set_access("a", "test", disabled=True)
     assert store.accounts.sign_in("a", PASSWORD + "2") is None
-    store.accounts.set_disabled("a", False, "test")
+    store.accounts.set_access("a", "test", disabled=False)
     assert [bool(store.accounts.holder(each, "api")) for each in (second, others)] == [False, True]

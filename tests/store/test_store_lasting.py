@@ -18,6 +18,7 @@ from hemoscope.core.errors import InputError, Refusal
 from hemoscope.core.film import Field, Film
 from hemoscope.core.labels import LABELS, WHITE_LABELS
 from hemoscope.store import backup, cbc_lists, film_format, pictures, schema, signing, trail, worklist
+from hemoscope.store.catch_up import catch_up
 from hemoscope.store.store import Store
 
 FIXTURES = Path(__file__).parent / "backups"
@@ -42,10 +43,11 @@ def test_a_newer_database_is_refused_untouched(store):
 def test_a_backup_of_each_schema_opens_whole(store, fixture):
     """Never remake a fixture. Each has one drawn case: corrected in every way, signed, and then changed again."""
     assert backup.restore(store, fixture) == 1
+    catch_up(store)
     with store.database.reading() as db:
         case = store.case(worklist.case_named(db, "S-1"))
         assert [entry["action"] for entry in trail.entries(db, case.id)][:2] == ["relabel", "sign"]
-        assert cbc_lists.list_page(db, cbc_lists.recent_lists(db)[0]["id"])["samples"][0]["values"]["hb"] == 55
+        assert cbc_lists.list_page(db, cbc_lists.search_lists(db)["lists"][0]["id"])["samples"][0]["values"]["hb"] == 55
     counts = {label: share.count for label, share in case.result.differential.classes.items() if share.count}
     assert counts == {"segmented_neutrophil": 1, "blast": 1, "plasma_cell": 1}
     assert (case.stage, case.verdicts.k, case.cbc.values["hb"], case.details.age_years) == ("amending", 4, 55, 40)
@@ -58,7 +60,7 @@ def test_a_backup_of_each_schema_opens_whole(store, fixture):
 
 def test_backup_restore_and_export_from_the_command_line(store, user, tmp_path, monkeypatch, capsys):
     case = analyzed_case(store, user, photo(), **IDS)
-    case = signing.sign(store, case.id, user.name, case.record.revision)
+    case = signing.sign(store, case.id, user, case.record.revision)
     assert run(["token", "script"]) == 0
     (token,) = capsys.readouterr().out.splitlines()
     saved = tmp_path / "backup.zip"

@@ -17,7 +17,7 @@ CHECKS = [
 
 def test_every_operation(service, client, address):
     accounts = service.store.accounts
-    accounts.invite("script", "test", admin=True)
+    accounts.set_access("script", "test", admin=True)
     case_id = client.post("/cases", files={"files": ("a.jpg", photo(2, BLASTS))}, data=IDS).json()["id"]
     drain(service.store)
     operations = [each.ok() for each in schemathesis.openapi.from_url(f"{address}/openapi.json").get_all_operations()]

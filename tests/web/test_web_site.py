@@ -10,17 +10,17 @@ from hemoscope.store.accounts import User
 
 @pytest.fixture
 def admin(service, client):
-    service.store.accounts.invite("script", "test", admin=True)
+    service.store.accounts.set_access("script", "test", admin=True)
     return client
 
 
 def sign_cases(store, *patients, label="basophil"):
     user = User("1", "reviewer", admin=False)
     for seed, patient in enumerate(patients):
-        case = analyzed_case(store, user, photo(seed, ("lymphocyte",) * 6), specimen_id="S", patient_id=patient)
+        case = analyzed_case(store, user, photo(seed, ("lymphocyte",) * 6), specimen_id=f"S{seed}", patient_id=patient)
         change = review.Relabel(action="relabel", cells=cell_ids(case, "lymphocyte"), label=label)
-        case = review.correct(store, case.id, user.name, case.record.revision, change)
-        signing.sign(store, case.id, user.name, case.record.revision)
+        case = review.correct(store, case.id, user, case.record.revision, change)
+        signing.sign(store, case.id, user, case.record.revision)
 
 
 def test_a_better_profile_is_kept_named_and_can_be_rolled_back(admin, service):
@@ -43,6 +43,6 @@ def test_a_better_profile_is_kept_named_and_can_be_rolled_back(admin, service):
 def test_learning_needs_an_administrator_and_two_patients(client, service):
     sign_cases(service.store, "a", "A")
     assert client.post("/site/learning").status_code == 403
-    service.store.accounts.invite("script", "test", admin=True)
+    service.store.accounts.set_access("script", "test", admin=True)
     assert "more patients" in client.post("/site/learning").json()["detail"]
     assert client.get("/site").json()["in_use"] is None

@@ -19,12 +19,14 @@ def export(
     """Write a workbench case's report: as signed, or marked preliminary."""
     from hemoscope.core.errors import InputError
     from hemoscope.store import signing, worklist
+    from hemoscope.store.catch_up import catch_up
     from hemoscope.store.originals import create_private_file
     from hemoscope.store.store import Store
 
     if out is None and format == "pdf" and sys.stdout.isatty():
         raise InputError("a PDF needs --out FILE")
     with Store(limits=limits) as store:
+        catch_up(store)
         with store.database.reading() as db:
             case_id = worklist.case_named(db, case)
         content = signing.export(store, store.case(case_id), format, version)

@@ -1,5 +1,6 @@
 """`hemoscope user`"""
 
+import sys
 from typing import Annotated
 
 from typer import Argument, Option, Typer
@@ -19,7 +20,13 @@ def invite(
     from hemoscope.store.trail import COMMAND_LINE
 
     with Store() as store:
-        print(f"{url.rstrip('/')}/#/password/{store.accounts.invite(name, COMMAND_LINE, admin=admin)}")
+        if store.accounts.exists(name):
+            secret = store.accounts.password_link(name, COMMAND_LINE)
+            store.accounts.set_access(name, COMMAND_LINE, admin=admin or None)
+            print("This user exists: the link resets their password.", file=sys.stderr)
+        else:
+            secret = store.accounts.add_user(name, COMMAND_LINE, admin=admin)
+    print(f"{url.rstrip('/')}/#/password/{secret}")
 
 
 @app.command("list")
@@ -36,18 +43,30 @@ def list_users() -> None:
 @app.command()
 def disable(name: Name) -> None:
     """Shut a user out, and revoke their tokens and sessions."""
-    _set_disabled(name, True)
+    _set_access(name, disabled=True)
 
 
 @app.command()
 def enable(name: Name) -> None:
     """Let a disabled user in again."""
-    _set_disabled(name, False)
+    _set_access(name, disabled=False)
 
 
-def _set_disabled(name: str, disabled: bool) -> None:
+@app.command()
+def promote(name: Name) -> None:
+    """Make a reviewer an administrator."""
+    _set_access(name, admin=True)
+
+
+@app.command()
+def demote(name: Name) -> None:
+    """Make an administrator a reviewer."""
+    _set_access(name, admin=False)
+
+
+def _set_access(name: str, **access: bool) -> None:
     from hemoscope.store.store import Store
     from hemoscope.store.trail import COMMAND_LINE
 
     with Store() as store:
-        store.accounts.set_disabled(name, disabled, COMMAND_LINE)
+        store.accounts.set_access(name, COMMAND_LINE, **access)

@@ -48,6 +48,7 @@ _COLUMNS: dict[str, tuple[Any, tuple[int, ...], float]] = {
     "doubtful": (np.bool_, (), False),
     "shortcut": (np.bool_, (), False),
     "repeat": (np.bool_, (), False),
+    "same_cell": (np.int32, (), -1),
     "dust": (np.bool_, (), False),
     "reviewed": (np.bool_, (), False),
     "model_label": (np.uint8, (), 0),
@@ -76,6 +77,7 @@ class Cells:
     doubtful: Mask  # low confidence: shown first to the reviewer
     shortcut: Mask  # an audit found that the label rests on the surroundings
     repeat: Mask  # already seen in an overlapping photo: listed, not counted
+    same_cell: NDArray[np.int32]  # a number that all sightings of one cell share; -1 where nothing repeats it
     dust: Mask  # made by a speck or a caption that recurs at one place across photos: neither listed nor counted
     reviewed: Mask  # a person set or confirmed it, so no false rate applies
     model_label: NDArray[np.uint8]  # position in LABELS; set only with an override

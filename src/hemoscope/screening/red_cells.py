@@ -72,7 +72,7 @@ def count_red_cells(film: Film, limits: Limits) -> RedCells:
     cells = film.cells
     red = counted_once(cells, "red")
     # A parasite swells and distorts its cell, which says nothing of the others.
-    graded = red & ~cells.infected & (cells.whole | cells.reviewed)
+    graded = red & ~cells.infected & cells.whole
     scored = red & np.isfinite(cells.parasite)
     searched = red & (scored | cells.infected) if scored.any() else red & (film.in_color | cells.infected)
     infected = Share(int(np.count_nonzero(searched & cells.infected)), int(np.count_nonzero(searched)))

@@ -1,8 +1,8 @@
 """Users, and the secrets that stand for them: API tokens, browser sessions and one-time links."""
 
 import hashlib
-import re
 import secrets
+import unicodedata
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Literal
@@ -10,15 +10,18 @@ from typing import Any, Literal
 import sqlalchemy as sa
 
 from hemoscope.core.errors import InputError
-from hemoscope.store import trail
+from hemoscope.store import receipts, trail
 from hemoscope.store.database import Database, Record
 from hemoscope.store.errors import Conflict, Forbidden, NotFound
 from hemoscope.store.passwords import hash_password, password_matches
-from hemoscope.store.schema import now, tokens, users
+from hemoscope.store.schema import new_id, now, tokens, users
 
 Purpose = Literal["api", "session", "link"]
 LIFETIMES: dict[Purpose, timedelta | None] = {"api": None, "session": timedelta(hours=12), "link": timedelta(days=2)}
-NAME_PATTERN = r"\w[\w .,'’@+-]{0,63}"
+_LONGEST_NAME = 64
+_NAME_SIGNS = (
+    " _.,'’@+-·・་\u200c\u200d"  # the last five part or join letters in Catalan, Japanese, Tibetan and Persian
+)
 
 _LIVE = (
     (tokens.c.sha256 == sa.bindparam("sha256"))
@@ -34,6 +37,10 @@ class User:
     id: str
     name: str
     admin: bool
+    request: receipts.Request | None = None  # what they are asking for, if they made it safe to repeat
+
+
+ANALYSIS = User("", "(analysis)", admin=False)
 
 
 class Accounts:
@@ -45,21 +52,27 @@ class Accounts:
             row = db.execute(_HOLDER, _lookup(secret, purpose)).first()
         return User(*row) if row else None
 
-    def new_token(self, name: str, by: str) -> str:
-        """An API token, for a user who is created if need be."""
+    def new_token(self, name: str, by: str, label: str = "", request: receipts.Request | None = None) -> str:
+        """An API token, for a user who is created if need be. A repeat replaces the token whose reply was lost."""
         with self._database.writing() as db:
-            user = _find(db, name) or _create(db, name, admin=False, by=by)
-            trail.record(db, None, by, "token", f"Created an API token for {user.name}")
-            return _issue(db, _enabled(user).id, "api")
+            user, token_id = _enabled(_find(db, name) or _create(db, name, admin=False, by=by)), new_id()
+            try:
+                receipts.claim(db, request, token_id)
+                trail.record(db, None, by, "token", f"Created an API token for {user.name}{label and f': {label}'}")
+            except receipts.AlreadyDone as first:
+                token_id = first.made
+                db.execute(tokens.delete().where(tokens.c.id == token_id))
+            return _issue(db, user.id, "api", id=token_id, name=label)
 
     def tokens_of(self, name: str) -> list[dict[str, Any]]:
         with self._database.reading() as db:
-            query = sa.select(*tokens.c["id", "created_at"]).where(_api_tokens(_get(db, name)))
+            query = sa.select(*tokens.c["id", "name", "created_at"]).where(_api_tokens(_get(db, name)))
             return [row._asdict() for row in db.execute(query.order_by(tokens.c.created_at))]
 
-    def revoke(self, name: str, by: str, token_id: str | None = None) -> int:
+    def revoke(self, name: str, by: str, token_id: str | None = None, request: receipts.Request | None = None) -> int:
         """Revoke one of a user's API tokens, or all of them, and say how many that was."""
         with self._database.writing() as db:
+            receipts.claim(db, request)
             chosen = sa.true() if token_id is None else tokens.c.id == token_id
             count = db.execute(tokens.delete().where(_api_tokens(_get(db, name)), chosen)).rowcount
             if token_id and not count:
@@ -86,16 +99,25 @@ class Accounts:
             db.execute(tokens.delete().where(tokens.c.user_id.is_(None)))
             return None if db.scalar(sa.select(sa.exists().where(_CAN_ADMINISTER))) else _issue(db, None, "link")
 
-    def invite(self, name: str, by: str, *, admin: bool = False) -> str:
-        """The secret of a link with which a new or a forgetful user sets a password."""
+    def add_user(self, name: str, by: str, *, admin: bool = False, request: receipts.Request | None = None) -> str:
+        """The secret of a link with which a new user sets a password."""
         with self._database.writing() as db:
-            user = _enabled(_find(db, name) or _create(db, name, admin=admin, by=by))
-            if admin:
-                db.execute(users.update().where(users.c.id == user.id).values(admin=True))
-            db.execute(tokens.delete().where(tokens.c.user_id == user.id, tokens.c.purpose == "link"))
-            role = ", an administrator" if admin else ""
-            trail.record(db, None, by, "account", f"Made a password link for {user.name}{role}")
-            return _issue(db, user.id, "link")
+            try:
+                receipts.claim(db, request)
+            except receipts.AlreadyDone:
+                return _new_link(db, _get(db, name), by)
+            if existing := _find(db, name):
+                raise Conflict(f"There is already a user named {existing.name}. Choose another name.")
+            return _new_link(db, _create(db, name, admin=admin, by=by), by)
+
+    def password_link(self, name: str, by: str) -> str:
+        """The secret of a link with which an existing user sets a new password."""
+        with self._database.writing() as db:
+            return _new_link(db, _get(db, name), by)
+
+    def exists(self, name: str) -> bool:
+        with self._database.reading() as db:
+            return _find(db, name) is not None
 
     def redeem(self, secret: str, password: str, name: str = "") -> str:
         """Use up a link: set the password, end the user's sessions and start a new one. The first link takes a name."""
@@ -120,20 +142,29 @@ class Accounts:
         with self._database.reading() as db:
             return [row._asdict() for row in db.execute(sa.select(*columns).order_by(users.c.folded_name))]
 
-    def set_disabled(self, name: str, disabled: bool, by: str) -> None:
+    def set_access(self, name: str, by: str, *, admin: bool | None = None, disabled: bool | None = None) -> None:
         """Disabling also revokes every token, session and link. Users are never deleted: the trail names them."""
         with self._database.writing() as db:
             user = _get(db, name)
-            if disabled and user.name == by:
-                raise Conflict("You cannot disable your own account.")
-            db.execute(users.update().where(users.c.id == user.id).values(disabled=disabled))
-            if disabled:
+            this = users.update().where(users.c.id == user.id)
+            if admin not in (None, user.admin):
+                if not (admin or db.scalar(sa.select(sa.exists().where(_CAN_ADMINISTER, users.c.id != user.id)))):
+                    raise Conflict(f"{user.name} must stay an administrator until another one can sign in.")
+                db.execute(this.values(admin=admin))
+                trail.record(
+                    db, None, by, "account", f"Made {user.name} {'an administrator' if admin else 'a reviewer'}"
+                )
+            if disabled not in (None, user.disabled):
+                if disabled and user.name == by:
+                    raise Conflict("You cannot disable your own account.")
+                db.execute(this.values(disabled=disabled))
                 db.execute(tokens.delete().where(tokens.c.user_id == user.id))
-            trail.record(db, None, by, "account", f"{'Disabled' if disabled else 'Enabled'} {user.name}")
+                trail.record(db, None, by, "account", f"{'Disabled' if disabled else 'Enabled'} {user.name}")
 
 
 def folded(name: str) -> str:
-    return name.strip().casefold()
+    """Keyboards differ in whether an accent is a character of its own."""
+    return unicodedata.normalize("NFC", name.strip()).casefold()
 
 
 def _sha256(secret: str) -> str:
@@ -149,7 +180,7 @@ def _api_tokens(user: Record) -> sa.ColumnElement[bool]:
 
 
 def _find(db: sa.Connection, name: str) -> Record | None:
-    return db.execute(users.select().where(users.c.folded_name == folded(name))).first()
+    return db.execute(users.select().where(users.c.folded_name.in_([folded(name), name.strip().casefold()]))).first()
 
 
 def _get(db: sa.Connection, name: str) -> Record:
@@ -166,23 +197,31 @@ def _enabled(user: Record) -> Record:
 
 def _create(db: sa.Connection, name: str, *, admin: bool, by: str) -> Record:
     name = name.strip()
-    if not re.fullmatch(NAME_PATTERN, name):
+    signs_fit = all(sign in _NAME_SIGNS or unicodedata.category(sign)[0] in "LMN" for sign in name)
+    if not (signs_fit and len(name) <= _LONGEST_NAME and name[:1].replace("_", "a").isalnum()):
         raise InputError("A user's name has 1 to 64 letters, digits, spaces or . , ' @ + - and starts with a letter.")
     db.execute(users.insert().values(name=name, folded_name=folded(name), admin=admin))
     trail.record(db, None, by, "account", f"Created the {'administrator' if admin else 'reviewer'} {name}")
     return _get(db, name)
 
 
-def _issue(db: sa.Connection, user_id: str | None, purpose: Purpose) -> str:
+def _new_link(db: sa.Connection, user: Record, by: str) -> str:
+    db.execute(tokens.delete().where(tokens.c.user_id == _enabled(user).id, tokens.c.purpose == "link"))
+    trail.record(db, None, by, "account", f"Made a password link for {user.name}")
+    return _issue(db, user.id, "link")
+
+
+def _issue(db: sa.Connection, user_id: str | None, purpose: Purpose, **more: str) -> str:
     secret = "hs_" + secrets.token_urlsafe(32)
     lifetime = LIFETIMES[purpose]
     expires_at = now() + lifetime if lifetime else None
     db.execute(tokens.delete().where(tokens.c.expires_at < now()))
-    db.execute(tokens.insert().values(user_id=user_id, purpose=purpose, sha256=_sha256(secret), expires_at=expires_at))
+    token = {"user_id": user_id, "purpose": purpose, "sha256": _sha256(secret), "expires_at": expires_at}
+    db.execute(tokens.insert().values(token | more))
     return secret
 
 
 def _live_link(db: sa.Connection, secret: str) -> Record:
-    if (link := db.execute(tokens.select().where(_LIVE).with_for_update(), _lookup(secret, "link")).first()) is None:
+    if (link := db.execute(tokens.select().where(_LIVE), _lookup(secret, "link")).first()) is None:
         raise Forbidden("This link has expired or was already used. Ask an administrator for a new one.")
     return link

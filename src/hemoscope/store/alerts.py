@@ -1,117 +1,118 @@
-"""Urgent results stay open until someone acknowledges them, and go once to each recipient."""
+"""Alerts as people see them: listing, acknowledging, and dealing with a message that failed."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import timedelta
+from collections.abc import Callable
 from typing import Any
 
 import sqlalchemy as sa
 
-from hemoscope.core.findings import Finding
-from hemoscope.store.database import Database, Record
-from hemoscope.store.schema import alerts, deliveries, new_id, now
+from hemoscope.store import alerting, receipts, trail
+from hemoscope.store.accounts import User
+from hemoscope.store.database import Record
+from hemoscope.store.errors import Conflict, NotFound
+from hemoscope.store.outbox import FAILED
+from hemoscope.store.schema import alerts, cases, deliveries, now
 
-WEBHOOK = "webhook"
-UNDO_TIME = timedelta(seconds=30)  # a slip of the finger should not page a clinician
-MAX_ATTEMPTS = 30  # about five hours
-_SENDING_TIME = timedelta(seconds=45)  # after this, a delivery that was claimed and never settled is tried again
-_LONGEST_WAIT_S = 900
-
-OPEN = alerts.c.acknowledged_at.is_(None)
-
-
-@dataclass(frozen=True)
-class Channels:
-    """Which ways out the lab has set up."""
-
-    webhook: bool = False
-    mail: bool = False
-
-    def recipients(self, clinician_email: str) -> list[str]:
-        return [WEBHOOK] * self.webhook + [clinician_email] * (self.mail and bool(clinician_email))
+OPEN = alerts.c.acknowledged_at.is_(None) & alerts.c.withdrawn_at.is_(None)
+UNDELIVERED = alerts.c.id.in_(sa.select(deliveries.c.alert_id).where(FAILED))
+MOST_PRESSING_FIRST = alerts.c.priority.desc(), alerts.c.created_at, alerts.c.row
+_SHOWN = (
+    *("case_id", "list_id", "row", "title", "text"),
+    *("created_at", "firm_at", "acknowledged_by", "acknowledged_at", "withdrawn_at"),
+)
 
 
-def follow_case(
-    db: sa.Connection, case_id: str, title: str, urgent: Sequence[Finding], recipients: list[str], *, undoable: bool
-) -> bool:
-    """Keep a case's alert in step with its urgent findings, and say whether one is open.
-
-    A finding that was acknowledged never alerts again; a new one does.
-    """
-    earlier = db.execute(alerts.select().where(alerts.c.case_id == case_id)).all()
-    current = next((alert for alert in earlier if alert.acknowledged_at is None), None)
-    acknowledged = {code for alert in earlier if alert is not current for code in alert.codes}
-    new = [finding for finding in urgent if finding.code not in acknowledged]
-    if current and not new and current.firm_at > now():
-        db.execute(alerts.delete().where(alerts.c.id == current.id))
-        return False
-    if not (current or new):
-        return False
-
-    values: dict[str, Any] = {"title": title}
-    if new:
-        values |= {"text": " ".join(each.text for each in new), "codes": [each.code for each in new]}
-    if current:
-        alert_id, firm_at = current.id, current.firm_at
-        db.execute(alerts.update().where(alerts.c.id == alert_id).values(values))
-    else:
-        alert_id, firm_at = new_id(), now() + UNDO_TIME * undoable
-        db.execute(alerts.insert().values(id=alert_id, case_id=case_id, firm_at=firm_at, **values))
-    queued = set(db.scalars(sa.select(deliveries.c.recipient).where(deliveries.c.alert_id == alert_id)))
-    for recipient in set(recipients) - queued:
-        db.execute(deliveries.insert().values(alert_id=alert_id, recipient=recipient, due_at=firm_at))
-    return True
+def public_id(alert: Record) -> str:
+    """It changes when the alert gains evidence, so that nobody acknowledges what they have not read."""
+    return f"{alert.id}.{alert.edition}" if alert.edition else str(alert.id)
 
 
-def raise_for_samples(db: sa.Connection, list_id: str, samples: list[dict[str, Any]], recipients: list[str]) -> None:
-    """An alert for each urgent sample (its row, title and text), and one message for the whole list."""
-    if samples:
-        rows = [sample | {"id": new_id(), "list_id": list_id} for sample in samples]
-        db.execute(alerts.insert(), rows)
-        for recipient in recipients:
-            db.execute(deliveries.insert().values(alert_id=rows[0]["id"], recipient=recipient, due_at=now()))
+def find(
+    db: sa.Connection, *conditions: sa.ColumnElement[bool], offset: int = 0, limit: int | None = None
+) -> list[dict[str, Any]]:
+    """Alerts, each with how its own messages and those of its list fared."""
+    query = alerts.select().where(*conditions).order_by(*MOST_PRESSING_FIRST).offset(offset).limit(limit)
+    if not (found := db.execute(query).all()):
+        return []
+    list_ids = {each.list_id for each in found} - {None}
+    theirs = deliveries.c.alert_id.in_([each.id for each in found]) | deliveries.c.list_id.in_(list_ids)
+    messages = db.execute(deliveries.select().where(theirs).order_by(deliveries.c.recipient)).all()
+    return [
+        {name: getattr(alert, name) for name in _SHOWN}
+        | {"id": public_id(alert), "codes": [each["code"] for each in alert.grounds]}
+        | {"deliveries": [each._asdict() for each in messages if _speaks_for(each, alert)]}
+        for alert in found
+    ]
 
 
-def find(db: sa.Connection, *conditions: sa.ColumnElement[bool], limit: int | None = None) -> list[dict[str, Any]]:
-    """Alerts, oldest first, each with how its messages fared."""
-    query = sa.select(alerts).where(*conditions).order_by(alerts.c.created_at, alerts.c.row).limit(limit)
-    found: dict[str, dict[str, Any]] = {row.id: row._asdict() | {"deliveries": []} for row in db.execute(query)}
-    if found:
-        for row in db.execute(deliveries.select().where(deliveries.c.alert_id.in_(found))):
-            found[row.alert_id]["deliveries"].append(row._asdict())
-    return list(found.values())
+def of_specimen(db: sa.Connection, specimen: str) -> dict[str, list[dict[str, Any]]]:
+    """Its alerts. One that was withdrawn matters only if somebody was told, and may need telling again."""
+    found = sorted(find(db, alerts.c.specimen == specimen), key=lambda each: each["created_at"])
+
+    def with_message(alert: dict[str, Any], test: Callable[[dict[str, Any]], Any]) -> bool:
+        return any(map(test, alert["deliveries"]))
+
+    withdrawn = [each for each in found if each["withdrawn_at"]]
+    return {
+        "alerts": [each for each in found if not each["withdrawn_at"]],
+        "withdrawn_alerts": [each for each in withdrawn if with_message(each, lambda it: it["sent_at"])],
+        "undelivered": [each for each in found if with_message(each, lambda it: it["error"] and not it["handled_by"])],
+    }
 
 
 def count_open(db: sa.Connection) -> int:
     return db.scalar(sa.select(sa.func.count()).select_from(alerts).where(OPEN)) or 0
 
 
-class Outbox:
-    def __init__(self, database: Database) -> None:
-        self._database = database
-
-    def claim(self) -> Record | None:
-        """The next message that is due, now hidden from other senders for as long as sending can take."""
-        columns = *deliveries.c["alert_id", "recipient", "attempts"], *alerts.c["case_id", "list_id", "created_at"]
-        due = sa.select(*columns).join(alerts).where(deliveries.c.due_at <= now())
-        due = due.order_by(deliveries.c.due_at).limit(1)
-        with self._database.reading() as db:
-            if db.execute(due).first() is None:
-                return None
-        with self._database.writing() as db:
-            if message := db.execute(due.with_for_update(skip_locked=True, of=deliveries)).first():
-                _update(db, message, due_at=now() + _SENDING_TIME, attempts=message.attempts + 1)
-            return message
-
-    def settle(self, message: Record, error: str | None) -> None:
-        with self._database.writing() as db:
-            if error is None:
-                _update(db, message, due_at=None, sent_at=now(), error=None)
-            else:
-                wait = timedelta(seconds=min(2**message.attempts, _LONGEST_WAIT_S))
-                _update(db, message, due_at=now() + wait if message.attempts + 1 < MAX_ATTEMPTS else None, error=error)
+def acknowledge(db: sa.Connection, alert_id: str, user: User) -> None:
+    alert = _claimed(db, alert_id, user)
+    if alert_id != public_id(alert):
+        raise Conflict("This alert has changed since you saw it. Read it again, then acknowledge it.")
+    if not (alert.acknowledged_at or alert.withdrawn_at):
+        _set_acknowledged(db, alert, user, acknowledged_by=user.name, acknowledged_at=now())
+        _record(db, alert, user, "acknowledge", f"Acknowledged the alert: {alert.text}")
 
 
-def _update(db: sa.Connection, message: Record, **values: Any) -> None:
-    this = deliveries.c.alert_id == message.alert_id, deliveries.c.recipient == message.recipient
-    db.execute(deliveries.update().where(*this).values(values))
+def reopen(db: sa.Connection, alert_id: str, user: User) -> None:
+    """Take back an acknowledgment."""
+    if (alert := _claimed(db, alert_id, user)).acknowledged_at:
+        _set_acknowledged(db, alert, user, acknowledged_by=None, acknowledged_at=None)
+        _record(db, alert, user, "reopen", f"Took back the acknowledgment of the alert: {alert.text}")
+
+
+def follow_up(db: sa.Connection, alert_id: str, user: User) -> None:
+    """Someone has passed the result on in another way, so its failed messages are no longer tried or shown."""
+    _change_failed(db, _claimed(db, alert_id, user), user, "Dealt with", handled_by=user.name, due_at=None)
+
+
+def resend(db: sa.Connection, alert_id: str, user: User) -> None:
+    _change_failed(db, _claimed(db, alert_id, user), user, "Sent again", attempts=0, due_at=now())
+
+
+def _claimed(db: sa.Connection, alert_id: str, user: User) -> Record:
+    receipts.claim(db, user.request)
+    if (alert := db.execute(alerts.select().where(alerts.c.id == alert_id.partition(".")[0])).first()) is None:
+        raise NotFound("There is no such alert.")
+    return alert
+
+
+def _speaks_for(message: Record, alert: Record) -> bool:
+    of_its_list = message.list_id and message.list_id == alert.list_id and message.recipient in alert.told
+    return bool(message.alert_id == alert.id or of_its_list)
+
+
+def _set_acknowledged(db: sa.Connection, alert: Record, user: User, **values: Any) -> None:
+    db.execute(alerts.update().where(alerts.c.id == alert.id).values(values))
+    alerting.follow(db, [alert.specimen], by=user.name)
+
+
+def _change_failed(db: sa.Connection, alert: Record, user: User, verb: str, **values: Any) -> None:
+    for message in db.execute(deliveries.select().where(FAILED)).all():
+        if _speaks_for(message, alert):
+            this = deliveries.c.alert_id == message.alert_id, deliveries.c.recipient == message.recipient
+            db.execute(deliveries.update().where(*this).values(values))
+            _record(db, alert, user, "message", f"{verb}: the failed message to {message.recipient}")
+
+
+def _record(db: sa.Connection, alert: Record, user: User, action: str, text: str) -> None:
+    for case_id in db.scalars(sa.select(cases.c.id).where(cases.c.specimen == alert.specimen)).all():
+        trail.record(db, case_id, user.name, action, text)

@@ -8,19 +8,20 @@ import shutil
 import tempfile
 import zipfile
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path, PurePosixPath
 
 import sqlalchemy as sa
 
 from hemoscope.core.errors import InputError
-from hemoscope.store import schema
+from hemoscope.store import deletion, schema, trail
 from hemoscope.store.database import Database, sqlite_url
 from hemoscope.store.originals import create_private_file, make_private_folder
 from hemoscope.store.store import Store
 
 _DATABASE = "hemoscope.sqlite"
 _SITES = "sites"
+_CASE_IDS = sa.select(schema.cases.c.id)
 
 
 def back_up(store: Store, path: Path) -> int:
@@ -31,21 +32,33 @@ def back_up(store: Store, path: Path) -> int:
     try:
         with tempfile.TemporaryDirectory(dir=store.originals.incoming) as scratch, create_private_file(partial) as file:
             snapshot = Path(scratch) / _DATABASE
-            with closing(Database(sqlite_url(snapshot))) as copy:
-                copy.migrate()
-                with store.database.reading() as source, copy.writing() as target:
-                    _copy_rows(source, target)
-                    case_ids = target.scalars(sa.select(schema.cases.c.id)).all()
             with zipfile.ZipFile(file, "w", strict_timestamps=False) as archive:  # photos are compressed already
+                with closing(Database(sqlite_url(snapshot))) as copy:
+                    count = _save_cases(store, copy, archive)
                 archive.write(snapshot, _DATABASE, zipfile.ZIP_DEFLATED)
-                for each in _files(store.home / _SITES, *map(store.originals.folder, case_ids)):
-                    archive.write(each, each.relative_to(store.home).as_posix())
             file.flush()
             os.fsync(file.fileno())
         partial.rename(path)
     finally:
         partial.unlink(missing_ok=True)
-    return len(case_ids)
+    return count
+
+
+def _save_cases(store: Store, copy: Database, archive: zipfile.ZipFile) -> int:
+    """Rows into `copy` and files into `archive`. A case that is deleted meanwhile is left out, as if it went first."""
+    copy.migrate()
+    with store.database.reading() as source, copy.writing() as target:
+        _copy_rows(source, target)
+        case_ids = set(target.scalars(_CASE_IDS))
+    for each in _files(store.home / _SITES, *map(store.originals.folder, sorted(case_ids))):
+        with suppress(FileNotFoundError):
+            archive.write(each, each.relative_to(store.home).as_posix())
+    with store.database.writing() as db:  # waits for a deletion that is under way
+        deleted = case_ids.difference(db.scalars(_CASE_IDS))
+    with copy.writing() as target:
+        for case_id in deleted:
+            deletion.erase_case(target, case_id, trail.COMMAND_LINE)
+    return len(case_ids - deleted)
 
 
 def restore(store: Store, path: Path) -> int:
@@ -62,7 +75,11 @@ def restore(store: Store, path: Path) -> int:
             with closing(Database(sqlite_url(scratch / _DATABASE))) as copy:
                 copy.migrate()
                 # Files first: if this stops midway the database is still empty, and restoring can be repeated.
-                for each in list(_files(scratch / _SITES, scratch / store.originals.root.name)):
+                with copy.reading() as source:
+                    folders: list[Path] = [
+                        store.originals.folder(each).relative_to(store.home) for each in source.scalars(_CASE_IDS)
+                    ]
+                for each in list(_files(*(scratch / folder for folder in [Path(_SITES), *folders]))):
                     place = store.home / each.relative_to(scratch)
                     make_private_folder(place.parent)
                     each.replace(place)
@@ -86,12 +103,15 @@ def _unpack(path: Path, folder: Path) -> None:
 
 
 def _files(*folders: Path) -> Iterator[Path]:
-    return (path for folder in folders for path in sorted(folder.rglob("*")) if path.is_file())
+    """Unlike `rglob`, `os.walk` passes over a folder that vanishes under it."""
+    return (Path(parent, name) for folder in folders for parent, _, names in os.walk(folder) for name in sorted(names))
 
 
 def _copy_rows(source: sa.Connection, target: sa.Connection) -> None:
     for table in schema.metadata.sorted_tables:
         query = table.select()
+        if table is schema.receipts:  # retries do not outlast a restore
+            continue
         if table is schema.tokens:  # sessions and one-time links should not come back to life
             query = query.where(table.c.purpose == "api")
         for rows in source.execute(query.execution_options(yield_per=100)).mappings().partitions():

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 from hemoscope.cbc.analytes import ANALYTES
 from hemoscope.cbc.sample import Sample
 from hemoscope.core.findings import most_pressing
-from hemoscope.store.details import Details, check_same_specimen
+from hemoscope.store.details import Details
+from hemoscope.store.tubes import check_same_specimen
 
 if TYPE_CHECKING:
     from hemoscope.cbc.result import CbcResult

@@ -5,39 +5,47 @@ from collections import OrderedDict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
 from hemoscope.cbc.sample import Sample
 from hemoscope.core.arrays import Mask
 from hemoscope.core.cells import Cells
+from hemoscope.core.errors import Refusal
+from hemoscope.core.evidence import Evidence
 from hemoscope.core.film import Film
 from hemoscope.core.findings import Finding
+from hemoscope.film.repeats import mark_repeats
 from hemoscope.film.stream import UNREADABLE
 from hemoscope.screening.assess import assess
 from hemoscope.screening.limits import Limits
 from hemoscope.screening.patient import Patient
 from hemoscope.screening.result import FilmResult
-from hemoscope.store.corrections import Corrected, Verdicts, corrected, replay, without_photos
+from hemoscope.store.corrections import LATE, LEFT_OUT, Corrected, Verdict, Verdicts, corrected, replay, without_photos
 from hemoscope.store.database import Record
 from hemoscope.store.details import Details
 from hemoscope.store.errors import NotFound
 from hemoscope.store.film_format import film_from_bytes
+from hemoscope.store.grounds import Grounds
 from hemoscope.store.schema import cases, corrections, films
+from hemoscope.store.tubes import Tube
 
 Status = Literal["queued", "running", "done", "failed"]
 Stage = Literal["open", "signed", "amending"]
 ANALYSIS_FAILED = "analysis_failed"
 FAILURES = (UNREADABLE, ANALYSIS_FAILED)  # refusals that say nothing about the film
 NO_FILM = Film((), Cells.of(), {})
+_LeftOut = frozenset[tuple[int, Refusal]]
+_UNJUDGED = Verdict()
 _CACHED_CELLS = 1_000_000  # about 100 MB
 
 
 @dataclass(frozen=True, eq=False)
 class Case:
     record: Record
-    history: list[Record]  # the corrections in force, oldest first
+    history: list[Record]  # every correction, undone ones too, oldest first
+    analyzed: Cells  # as the models gave them
     verdicts: Verdicts
     corrected: Corrected
     limits: Limits
@@ -65,10 +73,46 @@ class Case:
         """What is reported. A dismissed finding stays as a note, and no longer sets the level."""
         return self.screened.with_findings(
             Finding(f"dismissed_{each.code}", "none", f"Dismissed on review: {each.text}")
-            if self.verdicts.decision(each) == "dismissed"
+            if self.decision(each) == "dismissed"
             else each
             for each in self.screened.findings
         )
+
+    @cached_property
+    def grounds(self) -> Mapping[str, Grounds]:
+        """Of each finding, by its code."""
+        ids = self.corrected.ids[~self.corrected.rejected].tolist()
+        return {
+            each.code: Grounds.of(each, self._lasting(each.evidence.renumbered(ids)), self.id)
+            for each in self.screened.findings
+        }
+
+    def decision(self, finding: Finding) -> str:
+        """A decision holds while the finding shows nothing that was not on screen when it was made."""
+        decided = self.verdicts.findings.get(finding.code)
+        if not decided or "grounds" not in decided:
+            return "open"
+        if not self.grounds[finding.code].covered_by([Grounds.from_dict(decided["grounds"])]):
+            return "open"
+        # A person who vouches for a blast or a parasite outweighs an earlier dismissal of the model's suspects.
+        outweighed = finding.level == "urgent" and not self._vouched_for(finding) <= set(decided["vouched_for"])
+        return "open" if outweighed and decided["decision"] == "dismissed" else str(decided["decision"])
+
+    def on_screen(self, finding: Finding) -> dict[str, Any]:
+        """What a decision on this finding keeps."""
+        return {"grounds": self.grounds[finding.code].to_dict(), "vouched_for": sorted(self._vouched_for(finding))}
+
+    def _vouched_for(self, finding: Finding) -> set[int]:
+        return {cell for cell, _ in self.grounds[finding.code].evidence.cells if cell in self.verdicts.cells}
+
+    def _lasting(self, evidence: Evidence) -> Evidence:
+        """A cell that lost a label and was given it again is new evidence."""
+
+        def dated(cell: int, label: str) -> tuple[int, str]:
+            since = self.verdicts.cells.get(cell, _UNJUDGED).since
+            return cell, f"{label} since {since}" if since else label
+
+        return replace(evidence, cells=frozenset(dated(*each) for each in evidence.cells))
 
     @cached_property
     def flagged(self) -> Mask:
@@ -84,23 +128,18 @@ class Case:
 
     @property
     def stage(self) -> Stage:
-        if not self.record.version:
-            return "open"
-        return "signed" if self.record.signed_revision == self.record.revision else "amending"
+        stage: Stage = self.record.stage
+        return stage
 
     @property
     def ids(self) -> Mapping[str, str]:
         """The ids to show: the case's own, or until it has them, its CBC's."""
-        cbc = self.cbc or Sample()
-        return {
-            "specimen_id": self.details.specimen_id or cbc.id or "",
-            "patient_id": self.details.patient_id or cbc.patient_id or "",
-        }
+        tube = Tube.of_case(self.details, self.cbc)
+        return {"specimen_id": tube.specimen_id, "patient_id": tube.patient_id}
 
 
-def case_record(db: sa.Connection, case_id: str, *, lock: bool = False) -> Record:
-    query = cases.select().where(cases.c.id == case_id)
-    if (record := db.execute(query.with_for_update() if lock else query).first()) is None:
+def case_record(db: sa.Connection, case_id: str) -> Record:
+    if (record := db.execute(cases.select().where(cases.c.id == case_id)).first()) is None:
         raise NotFound("There is no such case. It may have been deleted.")
     return record
 
@@ -110,29 +149,41 @@ class CaseLoader:
 
     def __init__(self, limits: Limits) -> None:
         self._limits = limits
-        self._films: OrderedDict[tuple[str, int, frozenset[int]], Film] = OrderedDict()
+        self._films: OrderedDict[tuple[str, int, _LeftOut], Film] = OrderedDict()
         self._lock = threading.Lock()
 
-    def load(self, db: sa.Connection, case_id: str, *, lock: bool = False) -> Case:
-        record = case_record(db, case_id, lock=lock)
-        in_force = corrections.select().where(corrections.c.case_id == case_id, ~corrections.c.undone)
-        history = list(db.execute(in_force.order_by(corrections.c.number)))
-        verdicts = replay((each.number, each.change) for each in history)
-        film = self.film(db, record, frozenset(verdicts.left_out))
-        return Case(record, history, verdicts, corrected(film, verdicts), self._limits)
+    def load(self, db: sa.Connection, case_id: str) -> Case:
+        record = case_record(db, case_id)
+        its_own = corrections.select().where(corrections.c.case_id == case_id)
+        history = list(db.execute(its_own.order_by(corrections.c.number)))
+        analyzed = self.film(db, record).cells
+        verdicts = replay((each.change for each in history if not each.undone), analyzed)
+        left_out = dict.fromkeys(verdicts.left_out, LEFT_OUT)
+        if record.stage == "signed":
+            left_out |= dict.fromkeys(range(record.as_signed["photos"], record.analyzed), LATE)
+        film = self.film(db, record, frozenset(left_out.items()))
+        return Case(record, history, analyzed, verdicts, corrected(film, verdicts), self._limits)
 
-    def film(self, db: sa.Connection, record: Record, left_out: frozenset[int] = frozenset()) -> Film:
+    def film(self, db: sa.Connection, record: Record, left_out: _LeftOut = frozenset()) -> Film:
         key = (record.id, record.analyzed, left_out)
         with self._lock:
             film = self._films.get(key)
         if film is None and left_out:
-            film = without_photos(self.film(db, record), left_out)
+            film = without_photos(self.film(db, record), dict(left_out))
         elif film is None:
             content = db.scalar(sa.select(films.c.content).where(films.c.case_id == record.id))
-            film = film_from_bytes(content) if content else NO_FILM
+            film = _with_sightings(film_from_bytes(content)) if content else NO_FILM
         with self._lock:
             self._films[key] = film
             self._films.move_to_end(key)
             while len(self._films) > 64 or sum(len(each.cells) for each in self._films.values()) > _CACHED_CELLS:
                 self._films.popitem(last=False)
         return film
+
+
+def _with_sightings(film: Film) -> Film:
+    """Films stored by schema 1 say which cells are repeats, but not of what."""
+    cells = film.cells
+    if not (cells.repeat & (cells.same_cell < 0)).any():
+        return film
+    return replace(film, cells=cells.updated(slice(None), same_cell=mark_repeats(film.fields, cells).same_cell))

@@ -1,7 +1,9 @@
 """A day's CBC file, kept as a worklist of its own."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -9,92 +11,183 @@ import sqlalchemy as sa
 from hemoscope.cbc.sample import Sample
 from hemoscope.core.errors import InputError
 from hemoscope.core.findings import LEVELS
-from hemoscope.store import alerts, trail
+from hemoscope.store import alerting, alerts, intake, receipts, runs, specimens
 from hemoscope.store.accounts import User
-from hemoscope.store.database import Record
-from hemoscope.store.errors import Conflict, NotFound
+from hemoscope.store.database import Record, insert_all, select_among
+from hemoscope.store.details import OLDEST_YEARS, Details
+from hemoscope.store.errors import NotFound
 from hemoscope.store.originals import display_name
+from hemoscope.store.outbox import FAILED
 from hemoscope.store.schema import alerts as alerts_table
-from hemoscope.store.schema import cbc_lists, cbc_samples, new_id
+from hemoscope.store.schema import cbc_lists, deliveries, list_rows, new_id
+from hemoscope.store.schema import runs as runs_table
+from hemoscope.store.search import exact_first, matching
 from hemoscope.store.store import Store
-from hemoscope.store.worklist import matching
+from hemoscope.store.tubes import Tube, collection_time
 
 MAX_SAMPLES = 50_000
-_HEADING = cbc_lists.c["id", "created_at", "name", "summary"]
+_MOST_FOUND = 50
+_HEADINGS = sa.select(*cbc_lists.c["id", "created_at", "name", "summary"])
+_NEWEST_FIRST = cbc_lists.c.created_at.desc(), cbc_lists.c.id
+_ROWS = list_rows.join(runs_table)
+_ALERTED = (runs_table.c.level == "urgent") & runs_table.c.specimen.in_(
+    sa.select(alerts_table.c.specimen).where(alerts.OPEN)
+)
+_BY_LEVEL = sa.case({level: rank for rank, level in enumerate(LEVELS)}, value=runs_table.c.level)
 
 
-def create_list(
-    store: Store, name: str, original: bytes, samples: Sequence[Sample], notes: Sequence[str], clinician_email: str = ""
-) -> str:
-    if len(samples) > MAX_SAMPLES:
-        raise InputError(f"{name}: a list holds at most {MAX_SAMPLES:,} samples; `hemoscope cbc` takes larger files")
-    list_id = new_id()
-    summary = {"samples": len(samples), "levels": Counter(each.level for each in samples), "notes": list(notes)}
-    rows = [
-        {"row": each.row, "rank": LEVELS.index(each.level), "sample": each.to_dict()}
-        | {"search": display_name(f"{each.id or ''} {each.patient_id or ''}".casefold())}
-        for each in samples
-    ]
-    urgent = [
-        {"row": each.row, "title": display_name(each.id or f"Row {each.row}")}
-        | {"text": " ".join(finding.text for finding in each.findings if finding.level == "urgent")}
-        for each in samples
-        if each.level == "urgent"
-    ]
+@dataclass(frozen=True)
+class CbcFile:
+    name: str
+    content: bytes
+    samples: Sequence[Sample]
+    notes: Sequence[str] = ()
+    set_aside: Sequence[dict[str, Any]] = ()
+
+
+def create_lists(store: Store, files: Sequence[CbcFile], clinician_email: str = "") -> list[tuple[str, bool]]:
+    """Each file's list, and whether it was there already. All are stored, or none."""
+    for file in files:
+        if len(file.samples) > MAX_SAMPLES:
+            raise InputError(f"{file.name}: a list holds at most {MAX_SAMPLES:,} samples, so split the file")
     with store.database.writing() as db:
-        db.execute(cbc_lists.insert().values(id=list_id, name=display_name(name), original=original, summary=summary))
-        if rows:
-            db.execute(cbc_samples.insert().values(list_id=list_id), rows)
-        alerts.raise_for_samples(db, list_id, urgent, store.channels.recipients(clinician_email))
-    return list_id
+        return [_create(db, file, clinician_email, store.channels.recipients(clinician_email)) for file in files]
 
 
-def recent_lists(db: sa.Connection, offset: int = 0, limit: int = 50) -> list[dict[str, Any]]:
-    waiting = sa.select(sa.func.count()).where(alerts_table.c.list_id == cbc_lists.c.id, alerts.OPEN).scalar_subquery()
-    query = sa.select(*_HEADING, waiting.label("open_alerts")).order_by(cbc_lists.c.created_at.desc())
-    return [row._asdict() for row in db.execute(query.offset(offset).limit(limit))]
+def list_heading(db: sa.Connection, list_id: str) -> dict[str, Any]:
+    if not (found := _headings(db, _HEADINGS.where(cbc_lists.c.id == list_id))):
+        raise NotFound("There is no such CBC list. It may have been deleted.")
+    return found[0]
 
 
-def list_page(db: sa.Connection, list_id: str, *, query: str = "", offset: int = 0, limit: int = 50) -> dict[str, Any]:
-    """Samples with an open alert first, then by urgency, then in the file's order."""
-    heading = _heading(db, list_id)
-    conditions = [cbc_samples.c.list_id == list_id, *matching(cbc_samples.c.search, query)]
-    its_alert = (alerts_table.c.list_id == cbc_samples.c.list_id) & (alerts_table.c.row == cbc_samples.c.row)
-    chosen = (
-        sa.select(cbc_samples.c.sample, alerts_table.c.id, alerts_table.c.acknowledged_by)
-        .select_from(cbc_samples.outerjoin(alerts_table, its_alert))
-        .where(*conditions)
-        .order_by(cbc_samples.c.rank, ~alerts.OPEN, cbc_samples.c.row)
-    )
-    return heading._asdict() | {
-        "total": db.scalar(sa.select(sa.func.count()).select_from(cbc_samples).where(*conditions)),
-        "samples": [
-            row.sample | {"alert": row.id, "acknowledged_by": row.acknowledged_by}
-            for row in db.execute(chosen.offset(offset).limit(limit))
-        ],
+def search_lists(db: sa.Connection, *, query: str = "", offset: int = 0, limit: int = 50) -> dict[str, Any]:
+    """Lists by the name of their file, newest first."""
+    names = db.execute(sa.select(*cbc_lists.c["id", "name"]).order_by(*_NEWEST_FIRST))
+    ids = [each.id for each in names if query.casefold() in each.name.casefold()]  # SQLite folds only ASCII
+    chosen = _HEADINGS.where(cbc_lists.c.id.in_(ids[offset : offset + limit]))
+    return {"total": len(ids), "lists": _headings(db, chosen.order_by(*_NEWEST_FIRST))}
+
+
+def list_page(
+    db: sa.Connection,
+    list_id: str,
+    *,
+    query: str = "",
+    row: int | None = None,
+    films_only: bool = False,
+    offset: int = 0,
+    limit: int = 50,
+) -> dict[str, Any]:
+    """The sickest first, then in the file's order. Acknowledging moves no row, or it would move under the pointer."""
+    heading = list_heading(db, list_id)
+    conditions = [list_rows.c.list_id == list_id, *matching(runs_table.c.search, query)]
+    conditions += [runs_table.c.needs_film] if films_only else []
+    conditions += [] if row is None else [list_rows.c.row == row]
+    order = *exact_first(runs_table.c.search, query), _BY_LEVEL, runs_table.c.priority.desc(), list_rows.c.row
+    chosen = sa.select(list_rows.c.row, *runs_table.c["specimen", "level", "replaced", "sample"]).select_from(_ROWS)
+    rows = db.execute(chosen.where(*conditions).order_by(*order).offset(offset).limit(limit)).all()
+    of_list = deliveries.select().where(deliveries.c.list_id == list_id)
+    failed = alerts_table.c.id.in_(of_list.with_only_columns(deliveries.c.alert_id).where(FAILED))
+    return heading | {
+        "total": db.scalar(sa.select(sa.func.count()).select_from(_ROWS).where(*conditions)),
+        "samples": _lines(db, rows),
+        "deliveries": [each._asdict() for each in db.execute(of_list)],
+        "undelivered": alerts.find(db, failed),
     }
 
 
-def listed_sample(db: sa.Connection, list_id: str, row: int) -> Sample:
-    stored = db.scalar(
-        sa.select(cbc_samples.c.sample).where(cbc_samples.c.list_id == list_id, cbc_samples.c.row == row)
+def find_samples(db: sa.Connection, query: str) -> list[dict[str, Any]]:
+    """The listed samples whose ids match: exact ones first, then the newest."""
+    if not query:
+        return []
+    columns = *list_rows.c["list_id", "row"], cbc_lists.c.name, *runs_table.c["specimen", "level", "sample"]
+    found = sa.select(*columns).select_from(_ROWS.join(cbc_lists)).where(*matching(runs_table.c.search, query))
+    order = *exact_first(runs_table.c.search, query), cbc_lists.c.created_at.desc(), list_rows.c.row
+    rows = db.execute(found.order_by(*order).limit(_MOST_FOUND)).all()
+    films = specimens.first_cases(db, (row.specimen for row in rows))
+    return [
+        {"list_id": row.list_id, "list_name": row.name, "row": row.row, "level": row.level}
+        | {"id": row.sample["id"], "patient_id": row.sample["patient_id"]}
+        | {"case_id": films[row.specimen].id if row.specimen in films else None}
+        for row in rows
+    ]
+
+
+def film_case(store: Store, user: User, list_id: str, row: int) -> str:
+    """The case of a listed sample's specimen. If there is none, it starts with all that the list knows."""
+    columns = *runs_table.c["id", "specimen", "sample"], cbc_lists.c.clinician_email
+    query = sa.select(*columns).select_from(_ROWS.join(cbc_lists))
+    with store.database.reading() as db:
+        if (run := db.execute(query.where(list_rows.c.list_id == list_id, list_rows.c.row == row)).first()) is None:
+            raise NotFound("There is no such sample. Its list may have been deleted.")
+        existing = specimens.first_cases(db, [run.specimen]).get(run.specimen)
+    sample = Sample.from_dict(run.sample | {"row": row})
+    cbc = intake.Cbc([sample], run_id=run.id)
+    if existing:
+        if (case := store.case(existing.id)).stage == "open" and case.cbc is None:
+            intake.set_cbc(store, case.id, replace(user, request=None), case.record.revision, cbc)
+        return case.id
+    tube = Tube.of_sample(sample)
+    details = Details(
+        specimen_id=tube.specimen_id,
+        patient_id=tube.patient_id,
+        age_years=sample.age_years and min(sample.age_years, OLDEST_YEARS),
+        sex=sample.sex,
+        collected_at=collection_time(sample),
+        clinician_email=run.clinician_email,
     )
-    if stored is None:
-        raise NotFound("There is no such sample.")
-    return Sample.from_dict(stored)
+    one_for_this_specimen = replace(user, request=receipts.Request(f"film of {run.specimen}", ""))
+    return intake.create_case(store, one_for_this_specimen, details, (), cbc).case_id
 
 
-def delete_list(store: Store, list_id: str, user: User) -> None:
-    with store.database.writing() as db:
-        _heading(db, list_id)
-        if not user.admin and alerts.find(db, alerts_table.c.list_id == list_id, alerts.OPEN, limit=1):
-            raise Conflict("Acknowledge this list's urgent samples first, or ask an administrator to delete it.")
-        db.execute(cbc_lists.delete().where(cbc_lists.c.id == list_id))
-        trail.record(db, None, user.name, "delete_list", f"Deleted CBC list {list_id}")
-    store.database.erase_deleted()
+def _create(db: sa.Connection, file: CbcFile, clinician_email: str, recipients: list[str]) -> tuple[str, bool]:
+    digest = hashlib.sha256(file.content).hexdigest()
+    rows = dict(zip((each.row for each in file.samples), runs.record(db, file.samples, digest), strict=True))
+    earlier = _earlier_list(db, digest, rows)
+    list_id = earlier or new_id()
+    if not earlier:
+        summary = {"samples": len(rows), "levels": Counter(each.level for each in file.samples)}
+        summary |= {"notes": list(file.notes), "set_aside": list(file.set_aside)}
+        heading = {"id": list_id, "name": display_name(file.name), "summary": summary}
+        db.execute(cbc_lists.insert().values(**heading, sha256=digest, original=file.content))
+        insert_all(db, list_rows, [{"list_id": list_id, "row": row, "run": run} for row, run in rows.items()])
+    if clinician_email:
+        db.execute(cbc_lists.update().where(cbc_lists.c.id == list_id).values(clinician_email=clinician_email))
+    urgent = sa.select(runs_table.c.specimen).select_from(_ROWS).where(runs_table.c.level == "urgent")
+    alerting.follow(db, db.scalars(urgent.where(list_rows.c.list_id == list_id)).all(), recipients, list_id=list_id)
+    return list_id, bool(earlier)
 
 
-def _heading(db: sa.Connection, list_id: str) -> Record:
-    if (heading := db.execute(sa.select(*_HEADING).where(cbc_lists.c.id == list_id)).first()) is None:
-        raise NotFound("There is no such CBC list. It may have been deleted.")
-    return heading
+def _earlier_list(db: sa.Connection, digest: str, rows: dict[int, str]) -> str | None:
+    """Of the same file, read in the same way."""
+    for list_id in db.scalars(sa.select(cbc_lists.c.id).where(cbc_lists.c.sha256 == digest)).all():
+        listed = db.execute(sa.select(*list_rows.c["row", "run"]).where(list_rows.c.list_id == list_id))
+        if {each.row: each.run for each in listed} == rows:
+            return str(list_id)
+    return None
+
+
+def _headings(db: sa.Connection, query: Any) -> list[dict[str, Any]]:
+    rows = db.execute(query).all()
+    alerted = sa.select(list_rows.c.list_id, runs_table.c.specimen).select_from(_ROWS).where(_ALERTED).distinct()
+    open_alerts = Counter(db.scalars(alerted))
+    failed = Counter(db.scalars(sa.select(deliveries.c.list_id).where(FAILED)))
+    return [row._asdict() | {"open_alerts": open_alerts[row.id], "failed_messages": failed[row.id]} for row in rows]
+
+
+def _lines(db: sa.Connection, rows: Sequence[Record]) -> list[dict[str, Any]]:
+    ids = [row.specimen for row in rows]
+    films, clashes = specimens.first_cases(db, ids), specimens.clashes(db, ids)
+    standing = alerts_table.select().where(alerts_table.c.withdrawn_at.is_(None))
+    open_last = standing.order_by(alerts.OPEN, alerts_table.c.created_at)
+    alert_of = {each.specimen: each for each in select_among(db, open_last, alerts_table.c.specimen, ids)}
+    lines = []
+    for row in rows:
+        film, alert = films.get(row.specimen), alert_of.get(row.specimen) if row.level == "urgent" else None
+        line = Sample.from_dict(row.sample).to_dict() | {"row": row.row, "replaced": row.replaced}
+        line |= {"alert": alert and alerts.public_id(alert), "acknowledged_by": alert and alert.acknowledged_by}
+        line["case"] = film and {"id": film.id, "stage": film.summary["stage"], "level": film.summary["level"]}
+        if other := clashes.get(row.specimen):
+            line["problems"].append(f"This specimen id is also patient {other}'s: check both labels.")
+        lines.append(line)
+    return lines

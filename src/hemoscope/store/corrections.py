@@ -1,7 +1,8 @@
 """What a reviewer can change, and the film that results. The models' own output is never edited.
 
 A cell's id is its row in the analyzed film, which only grows. A cell that a reviewer adds takes the negated number of
-that correction. Corrections are stored as plain dictionaries that name labels, and are replayed on each reading.
+that correction. Corrections are stored as plain dictionaries that name labels, and are replayed on each reading. Each
+states its whole verdict, so that undoing one never changes what another says.
 """
 
 from collections.abc import Iterable, Mapping
@@ -15,59 +16,61 @@ from hemoscope.core.arrays import Mask, Rows
 from hemoscope.core.cells import Cells
 from hemoscope.core.errors import Refusal
 from hemoscope.core.film import Film
-from hemoscope.core.findings import LEVELS, Finding
-from hemoscope.core.labels import LABELS_OF_KIND, UNIDENTIFIED, Kind
+from hemoscope.core.findings import DEFAULT_K
+from hemoscope.core.labels import INFECTED, LABELS_OF_KIND, UNIDENTIFIED, Kind
 from hemoscope.film.repeats import mark_repeats
 from hemoscope.store.errors import NotFound
 
-DEFAULT_K = 3.0
-INFECTED = "infected"  # a reviewer gives it like a label; any red-cell shape takes it away again
 LEFT_OUT = Refusal("left_out", "Left out by a reviewer.")
+LATE = Refusal("late", "Not part of the signed report. Amend the report to take it in.")
 Change = Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """What a reviewer says of a cell."""
+
+    label: str | None = None  # None for the model's own
+    kind: Kind | None = None  # for `unidentified`, which red and white cells both have
+    rejected: bool = False
+    since: int = 0  # the correction that made the cell what it is; a confirmation does not
 
 
 @dataclass
 class Verdicts:
     """The net effect of a case's corrections."""
 
-    labels: dict[int, str | None] = field(default_factory=dict)  # None confirms the model's
-    rejected: set[int] = field(default_factory=set)
+    cells: dict[int, Verdict] = field(default_factory=dict)
     added: dict[int, Change] = field(default_factory=dict)
     left_out: set[int] = field(default_factory=set)
     findings: dict[str, Change] = field(default_factory=dict)
     k: float = DEFAULT_K
 
-    def decision(self, finding: Finding) -> str:
-        """A dismissal lapses when the finding becomes more pressing or gains cells: nobody has seen that evidence."""
-        decided = self.findings.get(finding.code)
-        if decided is None:
-            return "open"
-        grown = LEVELS.index(finding.level) < LEVELS.index(decided["level"]) or len(finding.cells) > decided["count"]
-        return "open" if grown and decided["decision"] == "dismissed" else str(decided["decision"])
 
-
-def replay(changes: Iterable[tuple[int, Change]]) -> Verdicts:
+def replay(changes: Iterable[Change], cells: Cells) -> Verdicts:
     verdicts = Verdicts()
-    for number, change in changes:
+    for change in changes:
         match change["action"]:
-            case "relabel":
-                verdicts.labels |= dict.fromkeys(change["cells"], change["label"])
-                verdicts.rejected.difference_update(change["cells"])
-            case "confirm":
-                verdicts.labels |= {cell: verdicts.labels.get(cell) for cell in change["cells"]}
-                verdicts.rejected.difference_update(change["cells"])
-            case "reject":
-                verdicts.rejected.update(change["cells"])
-            case "add":
-                verdicts.added[-number] = change
-                verdicts.labels[-number] = change["label"]
             case "photo":
                 (verdicts.left_out.add if change["left_out"] else verdicts.left_out.discard)(change["photo"])
             case "finding":
                 verdicts.findings[change["code"]] = change
             case "k":
                 verdicts.k = change["k"]
+            case _:
+                verdicts.added |= {each["cell"]: each for each in change["added"]}
+                for each in change["verdicts"]:
+                    verdict = Verdict(**{name: value for name, value in each.items() if name != "cells"})
+                    verdicts.cells |= dict.fromkeys(sightings(cells, each["cells"]), verdict)
     return verdicts
+
+
+def sightings(cells: Cells, ids: list[int]) -> list[int]:
+    """These cells of an analyzed film, and the same cells wherever another photo shows them."""
+    groups = cells.same_cell[[cell for cell in ids if cell >= 0]]
+    if not (groups >= 0).any():
+        return ids
+    return list({*ids, *np.flatnonzero(np.isin(cells.same_cell, groups[groups >= 0])).tolist()})
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,14 +94,12 @@ class Corrected:
         return order[np.searchsorted(self.ids, wanted, sorter=order)]
 
 
-def without_photos(film: Film, left_out: frozenset[int]) -> Film:
+def without_photos(film: Film, left_out: Mapping[int, Refusal]) -> Film:
     """The film with those photos refused, and repeats found again among the rest. No row moves."""
-    if not left_out:
-        return film
-    fields = tuple(replace(each, refusal=LEFT_OUT) if i in left_out else each for i, each in enumerate(film.fields))
+    fields = tuple(replace(each, refusal=left_out.get(i, each.refusal)) for i, each in enumerate(film.fields))
     kept = ~np.isin(film.cells.field, list(left_out))
     remaining = mark_repeats(fields, film.cells.where(kept).updated(slice(None), repeat=False))
-    return replace(film, fields=fields, cells=film.cells.updated(kept, repeat=remaining.repeat))
+    return replace(film, fields=fields, cells=film.cells.updated(kept, repeat=remaining.repeat, dust=remaining.dust))
 
 
 def corrected(film: Film, verdicts: Verdicts) -> Corrected:
@@ -107,17 +108,20 @@ def corrected(film: Film, verdicts: Verdicts) -> Corrected:
     ids = np.concatenate([np.arange(len(film.cells)), np.fromiter(verdicts.added, np.int64)])
     added_rows = {cell: len(film.cells) + position for position, cell in enumerate(verdicts.added)}
 
-    by_label: dict[str | None, list[int]] = {}
-    for cell, label in verdicts.labels.items():
+    by_label: dict[tuple[str | None, Kind | None], list[int]] = {}
+    rejected = np.zeros(len(cells), bool)
+    for cell, verdict in verdicts.cells.items():
         if cell >= 0 or cell in added_rows:  # else its addition was undone
-            by_label.setdefault(label, []).append(added_rows.get(cell, cell))
-    for label, rows in by_label.items():
-        cells = _judged(cells, np.array(rows), label)
+            rejected[added_rows.get(cell, cell)] = verdict.rejected
+            if verdict.label or not verdict.rejected:
+                by_label.setdefault((verdict.label, verdict.kind), []).append(added_rows.get(cell, cell))
+    for (label, kind), rows in by_label.items():
+        cells = _judged(cells, np.array(rows), label, kind)
 
-    kept = ~np.isin(cells.field, list(verdicts.left_out))
-    return Corrected(
-        _with_only(replace(film, cells=cells), kept), ids[kept], np.isin(ids[kept], list(verdicts.rejected))
-    )
+    left_out = [number for number, each in enumerate(film.fields) if each.refusal in (LEFT_OUT, LATE)]
+    kept = ~np.isin(cells.field, left_out)
+    everything = _with_only(replace(film, cells=cells), kept)
+    return Corrected(replace(everything, cells=_each_judged_cell_counted(everything.cells)), ids[kept], rejected[kept])
 
 
 def kind_of(label: str) -> Kind:
@@ -134,16 +138,25 @@ def _with_only(film: Film, kept: Mask) -> Film:
     return replace(film, cells=film.cells.where(kept), opinions=opinions)
 
 
-def _judged(cells: Cells, rows: Rows, label: str | None) -> Cells:
+def _judged(cells: Cells, rows: Rows, label: str | None, kind: Kind | None) -> Cells:
     cells = cells.updated(rows, reviewed=True, confidence=1, doubtful=False, shortcut=False)
     if label is None:
         return cells
-    if label == UNIDENTIFIED:  # red and white cells both have it, so each stays what it is
+    if label == UNIDENTIFIED and kind is None:  # each stays what it is, but no platelet has this label
         cells = cells.updated(rows[cells.is_kind("platelet")[rows]], kind="white")
         return cells.updated(rows, label=label, infected=False)
-    kind = kind_of(label)
+    kind = kind or kind_of(label)
     other_kind = rows[~cells.is_kind(kind)[rows]]  # their scores compared them with the wrong cells
     cells = cells.updated(other_kind, kind=kind, label=UNIDENTIFIED, anomaly=np.nan, parasite=np.nan)
     if label == INFECTED:
         return cells.updated(rows, infected=True, whole=True)
-    return cells.updated(rows, label=label, infected=False, whole=True)
+    return cells.updated(rows, label=label, infected=False, whole=cells.whole[rows] | (label != UNIDENTIFIED))
+
+
+def _each_judged_cell_counted(cells: Cells) -> Cells:
+    """A cell that only a second look at one area found is a repeat of nothing. Once judged, it counts."""
+    judged = np.flatnonzero(cells.reviewed & cells.repeat)
+    if not len(judged):
+        return cells
+    uncounted = judged[~np.isin(cells.same_cell[judged], cells.same_cell[~cells.repeat])]
+    return cells.updated(uncounted[np.unique(cells.same_cell[uncounted], return_index=True)[1]], repeat=False)

@@ -1,8 +1,9 @@
 """Opening the database, on SQLite or PostgreSQL, and its transactions."""
 
+import errno
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -13,7 +14,9 @@ from hemoscope.core.errors import InputError
 from hemoscope.store import schema
 
 Record = sa.Row[Any]
-_MIGRATION_LOCK = 0x68656D6F  # any number that other programs on the server are unlikely to use
+_WRITER_LOCK = 0x68656D6F  # any number that other programs on the server are unlikely to use
+_POSTGRES_DISK_FULL = "53100"
+_PARAMETERS_A_QUERY = 5000
 
 
 class Database:
@@ -39,10 +42,15 @@ class Database:
 
     @contextmanager
     def writing(self) -> Iterator[sa.Connection]:
-        """A transaction that is on disk when the block ends."""
+        """A transaction that is on disk when the block ends.
+
+        One runs at a time in either database, since a change can reach a specimen's other cases, runs and alerts.
+        """
         with self._writer, self.engine.begin() as connection:
             if self.is_sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_WRITER_LOCK)))
             yield connection
 
     def migrate(self) -> None:
@@ -55,8 +63,6 @@ class Database:
         settings = config.Config()
         settings.set_main_option("script_location", "hemoscope.store:migrations")
         with self.writing() as connection:
-            if not self.is_sqlite:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
             settings.attributes["connection"] = connection
             try:
                 command.upgrade(settings, "head")
@@ -71,6 +77,27 @@ class Database:
 
     def close(self) -> None:
         self.engine.dispose()
+
+
+def select_among(db: sa.Connection, query: Any, column: sa.ColumnElement[Any], values: Iterable[Any]) -> list[Record]:
+    """The query's rows whose `column` has one of the values, however many those are."""
+    wanted = list(set(values))
+    chunks = (wanted[start : start + _PARAMETERS_A_QUERY] for start in range(0, len(wanted), _PARAMETERS_A_QUERY))
+    return [row for chunk in chunks for row in db.execute(query.where(column.in_(chunk)))]
+
+
+def insert_all(db: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -> None:
+    if rows:  # given none, SQLAlchemy would insert one row of defaults
+        db.execute(table.insert(), rows)
+
+
+def is_disk_full(error: BaseException) -> bool:
+    cause = getattr(error, "orig", error)
+    return (
+        getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        or getattr(cause, "sqlite_errorname", None) in ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
+        or getattr(cause, "sqlstate", None) == _POSTGRES_DISK_FULL
+    )
 
 
 def sqlite_url(path: Path) -> sa.URL:

@@ -1,157 +1,168 @@
-"""Creating a case, adding to it, and deleting it."""
+"""Creating a case, and adding to it."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
 
 from hemoscope.cbc.sample import Sample
 from hemoscope.core.errors import InputError
-from hemoscope.store import trail
+from hemoscope.store import conflicts, filing, receipts
 from hemoscope.store.accounts import User
 from hemoscope.store.blood_count import stored_cbc
-from hemoscope.store.case import Case, case_record
-from hemoscope.store.details import Details, sample_of_case
-from hemoscope.store.errors import Conflict, Forbidden
+from hemoscope.store.case import Case
+from hemoscope.store.details import Details
+from hemoscope.store.errors import Conflict
 from hemoscope.store.originals import Staged, Upload
 from hemoscope.store.schema import cases, new_id, now, photos
-from hemoscope.store.schema import trail as trail_table
-from hemoscope.store.store import Edit, Store
+from hemoscope.store.store import Edit, Store, repeatable
+from hemoscope.store.tubes import sample_of_case
 
 MAX_PHOTOS = 5000
 
 
 @dataclass(frozen=True)
 class Cbc:
-    """The screened samples of a file or of typed values; the case's ids choose among several."""
+    """The screened samples of a file or of typed values. A case keeps only its own."""
 
     samples: list[Sample]
-    file: Upload | None = None
+    row: int | None = None  # the one that the user chose; otherwise the case's ids choose
+    run_id: str | None = None  # where it comes from a list
+
+
+@dataclass(frozen=True)
+class Received:
+    case_id: str
+    ignored: list[str]  # the files of a folder that were no photos
 
 
 def create_case(
-    store: Store,
-    user: User,
-    details: Details,
-    uploads: Sequence[Upload] = (),
-    cbc: Cbc | None = None,
-    request_key: str | None = None,
-) -> str:
-    """The new case's id, once it and its files are on disk. Repeating a `request_key` gives the first case's id."""
-    counts = stored_cbc(sample_of_case(cbc.samples, details), details, store.screen_cbc) if cbc else None
-    case_id = new_id()
-    with store.originals.staging(uploads, cbc.file if cbc else None) as staged:
+    store: Store, user: User, details: Details, uploads: Sequence[Upload] = (), cbc: Cbc | None = None
+) -> Received:
+    """Returns once the case and its files are on disk. A repeated request gives the first one's case."""
+    counts = _counts_for(store, details, cbc)
+    case_id, request_key = new_id(), user.request and user.request.key
+    with store.originals.staging(uploads) as staged:
         try:
             with store.database.writing() as db:
-                row = {"id": case_id, "request_key": request_key, "details": details.model_dump(mode="json")}
-                db.execute(cases.insert().values(row))
-                with store.editing_in(db, case_id, user.name) as edit:
-                    edit.record("create", "Created the case", details=row["details"])
+                if request_key and (earlier := _earlier_case(db, request_key, staged)):
+                    return Received(earlier, staged.ignored)
+                receipts.check(db, user.request)  # the case itself is the receipt, for as long as it exists
+                db.execute(cases.insert().values(id=case_id, request_key=request_key, details={}))
+                with store.editing_in(db, case_id, user) as edit:
+                    refile(edit, details, counts, cbc.run_id if cbc else None)
+                    edit.record("create", "Created the case", details=edit.values["details"])
                     if counts:
-                        _attach_cbc(edit, counts)
+                        _record_cbc(edit, counts)
                     if uploads:
                         _attach_photos(edit, staged)
                 store.originals.keep(staged, case_id)
-        except sa.exc.IntegrityError:
-            if request_key is None:
-                raise
-            return _earlier_case(store, request_key, staged)
         except sa.exc.DBAPIError:
             with store.database.reading() as db:  # a commit whose reply was lost may yet have happened
                 if not db.scalar(sa.select(sa.exists().where(cases.c.id == case_id))):
                     store.originals.remove(case_id)
             raise
-    return case_id
+    return Received(case_id, staged.ignored)
 
 
-def add_photos(store: Store, case_id: str, user: User, uploads: Sequence[Upload]) -> Case:
-    with store.originals.staging(uploads) as staged, store.editing(case_id, user.name) as edit:
-        _attach_photos(edit, staged)
-        store.originals.keep(staged, case_id)
+def add_photos(store: Store, case_id: str, user: User, uploads: Sequence[Upload]) -> Received:
+    """A signed case keeps them outside its report until someone amends it."""
+    with store.originals.staging(uploads) as staged:
+        content = hashlib.sha256("".join(each.sha256 for each in staged.photos).encode()).hexdigest()
+        request = user.request and replace(user.request, digest=user.request.digest + content)
+        try:
+            with store.editing(case_id, replace(user, request=request)) as edit:
+                _attach_photos(edit, staged)
+                store.originals.keep(staged, case_id)
+        except receipts.AlreadyDone:
+            pass
+    return Received(case_id, staged.ignored)
+
+
+@repeatable
+def set_details(store: Store, case_id: str, user: User, seen: int, given: Mapping[str, Any]) -> Case:
+    """Change the details that are `given`, as JSON values."""
+    if _holds(case := store.case(case_id), given):  # saving an untouched form is no amendment
+        return case
+    with store.editing(case_id, user, seen) as edit:
+        old, cbc = edit.before.details, edit.before.cbc
+        changes = {name: value for name, value in given.items() if value != old.get(name)}
+        conflicts.check_unchanged(edit.before, seen, changes)
+        details = Details.model_validate(old | changes)
+        counts = cbc and stored_cbc(Sample.from_dict(cbc["as_read"]), details, store.screen_cbc)
+        refile(edit, details, counts, edit.before.run)
+        said = (f"{name.replace('_', ' ')} from {_shown(old.get(name))} to {_shown(changes[name])}" for name in changes)
+        edit.record("details", "Changed " + "; ".join(said), before=old, after=edit.values["details"])
     return edit.after
 
 
-def set_details(store: Store, case_id: str, user: User, seen: int, details: Details) -> Case:
-    new = details.model_dump(mode="json")
-    if (current := store.case(case_id)).record.details == new:  # saving an untouched form is no amendment
-        return current
-    with store.editing(case_id, user.name, seen) as edit:
-        if edit.before.cbc:
-            edit.values["cbc"] = stored_cbc(Sample.from_dict(edit.before.cbc["as_read"]), details, store.screen_cbc)
-        old = edit.before.details
-        changes = [
-            f"{name.replace('_', ' ')} from {_shown(old.get(name))} to {_shown(value)}"
-            for name, value in new.items()
-            if value != old.get(name)
-        ]
-        edit.values["details"] = new
-        edit.record("details", "Changed " + "; ".join(changes), before=old, after=new)
-    return edit.after
-
-
+@repeatable
 def set_cbc(store: Store, case_id: str, user: User, seen: int, cbc: Cbc | None) -> Case:
     """Attach, replace or, with None, remove the case's blood count."""
-    with (
-        store.originals.staging([], cbc.file if cbc else None) as staged,
-        store.editing(case_id, user.name, seen) as edit,
-    ):
-        if cbc is None:
-            edit.values["cbc"] = None
-            edit.record("cbc", "Removed the CBC")
-        else:
-            details = Details.model_validate(edit.before.details)
-            _attach_cbc(edit, stored_cbc(sample_of_case(cbc.samples, details), details, store.screen_cbc))
-            if cbc.file:
-                store.originals.keep(staged, case_id)
+    with store.editing(case_id, user, seen) as edit:
+        conflicts.check_unchanged(edit.before, seen, ["cbc"])
+        details = Details.model_validate(edit.before.details)
+        counts = _counts_for(store, details, cbc)
+        refile(edit, details, counts, cbc.run_id if cbc else None)
+        if counts:
+            filing.retire_former_run(edit.db, edit.before)
+        _record_cbc(edit, counts)
     return edit.after
 
 
-def delete_case(store: Store, case_id: str, user: User) -> None:
-    """Remove the case with its files, versions and trail. One entry stays, with no patient data, to say who did it."""
-    with store.database.writing() as db:
-        if case_record(db, case_id, lock=True).version and not user.admin:
-            raise Forbidden("Only an administrator can delete a case that has been signed.")
-        db.execute(cases.delete().where(cases.c.id == case_id))
-        db.execute(trail_table.delete().where(trail_table.c.case_id == case_id))
-        trail.record(db, None, user.name, "delete", f"Deleted case {case_id}", case=case_id)
-    store.originals.remove(case_id)
-    store.database.erase_deleted()
+def refile(edit: Edit, details: Details, counts: dict[str, Any] | None, run_id: str | None) -> None:
+    """Give a case these details and counts, and with them its specimen."""
+    before, new = edit.before, details.model_dump(mode="json")
+    edit.mark_changed(*(name for name, value in new.items() if value != before.details.get(name)))
+    if (counts and counts["as_read"]["values"]) != (before.cbc and before.cbc["as_read"]["values"]):
+        edit.mark_changed("cbc")
+    edit.values |= {"details": new, "cbc": counts}
+    as_read = Sample.from_dict(counts["as_read"]) if counts else None
+    edit.specimens |= filing.file_case(edit.db, before, details, as_read, run_id)
 
 
-def tidy(store: Store) -> None:
-    """Finish the deletions, and clear away the uploads, that a crash interrupted."""
-    deletions = sa.select(trail_table.c.data).where(trail_table.c.case_id.is_(None), trail_table.c.action == "delete")
-    with store.database.reading() as db:
-        for data in db.scalars(deletions.order_by(trail_table.c.at.desc()).limit(100)):
-            store.originals.remove(data["case"])
-    store.originals.sweep()
+def _holds(case: Case, given: Mapping[str, Any]) -> bool:
+    return all(case.record.details.get(name) == value for name, value in given.items())
 
 
-def _earlier_case(store: Store, request_key: str, staged: Staged) -> str:
-    with store.database.reading() as db:
-        case_id: str = db.execute(sa.select(cases.c.id).where(cases.c.request_key == request_key)).scalar_one()
+def _counts_for(store: Store, details: Details, cbc: Cbc | None) -> dict[str, Any] | None:
+    return stored_cbc(sample_of_case(cbc.samples, details, cbc.row), details, store.screen_cbc) if cbc else None
+
+
+def _earlier_case(db: sa.Connection, request_key: str, staged: Staged) -> str | None:
+    if case_id := db.scalar(sa.select(cases.c.id).where(cases.c.request_key == request_key)):
         stored = set(db.scalars(sa.select(photos.c.sha256).where(photos.c.case_id == case_id)))
-    if not stored.issuperset(each.sha256 for each in staged.photos):
-        raise Conflict("That Idempotency-Key was already used for other photos.")
+        if not stored.issuperset(each.sha256 for each in staged.photos):
+            raise Conflict("That Idempotency-Key was already used for other photos.")
     return case_id
 
 
 def _attach_photos(edit: Edit, staged: Staged) -> None:
-    first, count = edit.before.photos, len(staged.photos)
+    before, count = edit.before, len(staged.photos)
     if not count:
         raise InputError("None of these files is a photo or a slide.")
-    if first + count > MAX_PHOTOS:
+    if before.photos + count > MAX_PHOTOS:
         raise InputError(f"A case holds at most {MAX_PHOTOS:,} photos.")
-    rows = [{"case_id": edit.before.id, "number": n, **vars(each)} for n, each in enumerate(staged.photos, first)]
+    rows = [{"case_id": before.id, "number": n, **vars(each)} for n, each in enumerate(staged.photos, before.photos)]
     edit.db.execute(photos.insert(), rows)
-    edit.values |= {"photos": first + count, "waiting_since": edit.before.waiting_since or now()}
-    edit.record("photos", f"Added {count} photo{'s' * (count != 1)}", first=first, count=count)
+    edit.values |= {"photos": before.photos + count, "waiting_since": before.waiting_since or now()}
+    text = f"Added {count} photo{'s' * (count != 1)}"
+    if before.stage == "signed":
+        edit.values["late_photos"] = before.late_photos + count
+        text += " after signing, outside the report"
+    if staged.ignored:
+        text += f". Not kept, since they are no photos: {', '.join(staged.ignored[:20])}"
+    edit.record("photos", text, first=before.photos, count=count)
 
 
-def _attach_cbc(edit: Edit, counts: dict[str, Any]) -> None:
-    edit.values["cbc"] = counts
-    edit.record("cbc", "Replaced the CBC" if edit.before.cbc else "Attached a CBC", values=counts["as_read"]["values"])
+def _record_cbc(edit: Edit, counts: dict[str, Any] | None) -> None:
+    if counts is None:
+        edit.record("cbc", "Removed the CBC")
+    else:
+        text = "Replaced the CBC" if edit.before.cbc else "Attached a CBC"
+        edit.record("cbc", text, values=counts["as_read"]["values"])
 
 
 def _shown(value: object) -> str:

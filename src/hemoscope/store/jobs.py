@@ -12,7 +12,7 @@ import sqlalchemy as sa
 from hemoscope.core.cells import Cells
 from hemoscope.core.film import Film
 from hemoscope.film.repeats import mark_repeats
-from hemoscope.store import trail
+from hemoscope.store.accounts import ANALYSIS
 from hemoscope.store.case import case_record
 from hemoscope.store.database import Record
 from hemoscope.store.film_format import film_to_bytes
@@ -54,7 +54,7 @@ def next_turn(store: Store) -> Turn | None:
         )
 
 
-def excuse(store: Store, turn: Turn) -> None:
+def forgive_failed_start(store: Store, turn: Turn) -> None:
     """The turn failed through no fault of its photos, so it does not count against them."""
     with store.database.writing() as db:
         db.execute(cases.update().where(cases.c.id == turn.case_id).values(attempts=turn.failed_starts))
@@ -76,9 +76,9 @@ def finish_turn(store: Store, turn: Turn, results: Sequence[Analyzed]) -> None:
     content = film_to_bytes(film)
 
     with store.database.writing() as db:
-        if case_record(db, turn.case_id, lock=True).analyzed != record.analyzed:
+        if case_record(db, turn.case_id).analyzed != record.analyzed:
             return
-        with store.editing_in(db, turn.case_id, trail.ANALYSIS) as edit:
+        with store.editing_in(db, turn.case_id, ANALYSIS) as edit:
             db.execute(films.delete().where(films.c.case_id == turn.case_id))
             db.execute(films.insert().values(case_id=turn.case_id, content=content))
             if pictures:

@@ -9,14 +9,15 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
-from hemoscope.images.sources import find_sources, is_slide_name
+from hemoscope.images.sources import find_sources, is_slide_name, sources_of_file
 from hemoscope.store.schema import new_id
 
 _ABANDONED_AFTER_S = 3600
+_RESERVE_BYTES = 8 << 20
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*\ud800-\udfff]')
 
 
@@ -31,6 +32,7 @@ class Original:
     name: str
     path: str  # under the case's folder
     sha256: str
+    part: int | None = None  # which photo of a file that holds several
 
 
 @dataclass(frozen=True)
@@ -39,12 +41,14 @@ class Staged:
 
     folder: Path
     photos: list[Original]
+    ignored: list[str]  # the names of the files that were no photo, and are not kept
 
 
 class Originals:
     def __init__(self, home: Path) -> None:
         self.root = home / "cases"
         self.incoming = home / "incoming"
+        self._reserve = home / "reserve"
         make_private_folder(self.root)
         make_private_folder(self.incoming)
 
@@ -52,7 +56,7 @@ class Originals:
         return self.root / case_id[:2] / case_id
 
     @contextmanager
-    def staging(self, photos: Sequence[Upload], cbc: Upload | None = None) -> Iterator[Staged]:
+    def staging(self, photos: Sequence[Upload]) -> Iterator[Staged]:
         """Write the files, and remove them afterward unless `keep` has taken them."""
         folder = self.incoming / new_id()
         make_private_folder(folder)
@@ -61,11 +65,12 @@ class Originals:
             copies: defaultdict[str, Iterator[int]] = defaultdict(itertools.count)
             written = [_write(folder, map(str, copies[upload.name]), upload) for upload in photos]
             listed = _to_analyze(folder, written)
-            if cbc:
-                _write(folder, iter(["cbc"]), cbc)
+            strays = _strays(written, listed)
+            for stray in strays:  # it may be a day's counts, which are other patients' too
+                (folder.parent / stray.path).unlink()
             for each, _, _ in os.walk(folder):
                 _sync_folder(Path(each))
-            yield Staged(folder, listed)
+            yield Staged(folder, _each_photo(folder, listed), [stray.name for stray in strays])
         finally:
             shutil.rmtree(folder, ignore_errors=True)
 
@@ -80,6 +85,18 @@ class Originals:
     def remove(self, case_id: str) -> None:
         if self.folder(case_id).exists():
             shutil.rmtree(self.folder(case_id))
+
+    def keep_reserve(self) -> None:
+        """Set some room aside, if there is any: the database needs it to record a deletion on a full disk."""
+        if not self._reserve.exists():
+            try:
+                with create_private_file(self._reserve) as file:
+                    file.write(os.urandom(_RESERVE_BYTES))  # zeros would take no room on a compressed disk
+            except OSError:
+                self.spend_reserve()
+
+    def spend_reserve(self) -> None:
+        self._reserve.unlink(missing_ok=True)
 
     def sweep(self) -> None:
         """Remove what uploads left behind when the server was killed under them."""
@@ -99,8 +116,12 @@ def create_private_file(path: Path) -> BinaryIO:
     return open(path, "xb", opener=lambda name, flags: os.open(name, flags, 0o600))
 
 
+def printable(text: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]", "_", text)
+
+
 def display_name(name: str) -> str:
-    return re.sub(r"[\x00-\x1f\x7f\ud800-\udfff]", "_", name)[-300:] or "unnamed"
+    return printable(name)[-300:] or "unnamed"
 
 
 def _write(folder: Path, subfolders: Iterator[str], upload: Upload) -> Original:
@@ -124,12 +145,27 @@ def _write(folder: Path, subfolders: Iterator[str], upload: Upload) -> Original:
 
 
 def _to_analyze(folder: Path, written: list[Original]) -> list[Original]:
-    """Every file but a folder's strays and a slide's companions, which are kept and not listed."""
+    """Every file but a folder's strays and a slide's companions."""
     loose = [each.path.count("/") == 2 and not is_slide_name(each.name) for each in written]
     if all(loose):
         return written
     found = {source.origin for source in find_sources(folder) if isinstance(source.origin, Path)}
     return [each for each, alone in zip(written, loose, strict=True) if alone or folder.parent / each.path in found]
+
+
+def _each_photo(folder: Path, files: list[Original]) -> list[Original]:
+    return [
+        replace(file, name=source.name, part=source.part)
+        for file in files
+        for source in sources_of_file(folder.parent / file.path, file.name)
+    ]
+
+
+def _strays(written: list[Original], listed: list[Original]) -> list[Original]:
+    """The files that are neither analyzed nor part of a slide."""
+    companions = tuple(f"{each.path[:-5]}/" for each in listed if each.path.lower().endswith(".mrxs"))
+    paths = {each.path for each in listed}
+    return [each for each in written if each.path not in paths and not each.path.startswith(companions)]
 
 
 def _sync_folder(folder: Path) -> None:

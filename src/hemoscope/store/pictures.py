@@ -37,17 +37,17 @@ def photo_path(store: Store, photo: Record) -> Path:
 
 
 def photo_source(store: Store, photo: Record) -> Source:
-    return Source(photo.name, photo_path(store, photo))
+    return Source(photo.name, photo_path(store, photo), photo.part)
 
 
 def open_photo(store: Store, case_id: str, number: int) -> Picture:
     photo = photo_record(store, case_id, number)
-    return _opened(photo.name, photo_path(store, photo))
+    return _opened(photo.name, photo_path(store, photo), photo.part)
 
 
 @lru_cache(maxsize=2)  # panning and zooming ask for the same photo again and again
-def _opened(name: str, path: Path) -> Picture:
-    return Source(name, path).open()
+def _opened(name: str, path: Path, part: int | None) -> Picture:
+    return Source(name, path, part).open()
 
 
 def jpeg(pixels: Rgb) -> bytes:

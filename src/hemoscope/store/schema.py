@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-REVISION = "0001"  # the newest migration
+REVISION = "0002"  # the newest migration
 
 
 class UtcTime(sa.TypeDecorator[datetime]):
@@ -40,6 +40,10 @@ def _id() -> sa.Column[str]:
 
 def _part_of(name: str, parent: str, **options: Any) -> sa.Column[str]:
     return sa.Column(name, sa.Text, sa.ForeignKey(parent, ondelete="CASCADE"), **options)
+
+
+def _refers_to(table: str, name: str, **options: Any) -> sa.Column[str]:
+    return sa.Column(name, sa.Text, sa.ForeignKey(f"{table}.id"), index=True, **options)
 
 
 def _numbered_in_case() -> list[sa.Column[Any]]:
@@ -80,8 +84,57 @@ tokens = sa.Table(
     sa.Column("sha256", sa.Text, nullable=False, unique=True),
     _required("created_at", UtcTime, now),
     sa.Column("expires_at", UtcTime),
+    _required("name", sa.Text, ""),
 )
 
+# The requests that came with an Idempotency-Key. Each is written in the transaction that carries it out.
+receipts = sa.Table(
+    "receipts",
+    metadata,
+    sa.Column("key", sa.Text, primary_key=True),
+    _required("digest", sa.Text),
+    _required("made", sa.Text),  # the id of what it made, if anything
+    sa.Column("at", UtcTime, nullable=False, default=now, index=True),
+)
+
+patients = sa.Table(
+    "patients",
+    metadata,
+    _id(),
+    _required("label", sa.Text),  # the lab's id
+    sa.Column("folded_label", sa.Text, nullable=False, unique=True),
+)
+
+# One tube of blood. Labs reuse their ids, and some tubes have none, so the label is no key.
+specimens = sa.Table(
+    "specimens",
+    metadata,
+    _id(),
+    _required("created_at", UtcTime, now),
+    _required("label", sa.Text),
+    sa.Column("folded_label", sa.Text, nullable=False, index=True),
+    _refers_to("patients", "patient"),
+    sa.Column("collected_at", UtcTime),
+)
+
+# One pass of a specimen through an analyzer.
+runs = sa.Table(
+    "runs",
+    metadata,
+    _id(),
+    _refers_to("specimens", "specimen", nullable=False),
+    _required("created_at", UtcTime, now),
+    sa.Column("fingerprint", sa.Text, index=True),  # the same when this run arrives again
+    _required("sample", sa.JSON),  # `Sample.to_stored`
+    _required("replaced", sa.Boolean, False),  # a reviewer chose another run, so this one raises no alert
+    # From `sample`, for sorting and searching.
+    _required("level", sa.Text),
+    _required("priority", sa.Float),
+    _required("needs_film", sa.Boolean),
+    _required("search", sa.Text),
+)
+
+_BEHIND = sa.text("urgent IS NULL")
 cases = sa.Table(
     "cases",
     metadata,
@@ -89,20 +142,30 @@ cases = sa.Table(
     _required("created_at", UtcTime, now),
     sa.Column("request_key", sa.Text, unique=True),  # lets a client repeat an upload without doubling the case
     _required("details", sa.JSON),
-    sa.Column("cbc", sa.JSON(none_as_null=True)),
+    _refers_to("specimens", "specimen"),  # a later case of the same specimen is a duplicate
+    _refers_to("runs", "run"),
+    sa.Column("cbc", sa.JSON(none_as_null=True)),  # that run as it was read, and as screened for this patient
     _required("revision", sa.Integer, 0),  # rises with every change, the analysis's included
-    _required("edited_revision", sa.Integer, 0),  # the last one that a reviewer could overwrite
-    sa.Column("signed_revision", sa.Integer),
+    _required("edited_revision", sa.Integer, 0),  # the last one that a reviewer made
+    _required("edited_by", sa.Text, ""),
+    _required("changed", sa.JSON, dict),  # when each detail and finding last changed: see conflicts.py
+    _required("stage", sa.Text, "open"),
+    sa.Column("as_signed", sa.JSON(none_as_null=True)),  # what cancelling an amendment returns to
+    _required("late_photos", sa.Integer, 0),  # arrived after signing, and nobody has decided on them
     _required("version", sa.Integer, 0),  # how often it has been signed
     _required("photos", sa.Integer, 0),
     _required("analyzed", sa.Integer, 0),  # photos are analyzed in order, so this many are in the film
     sa.Column("waiting_since", UtcTime, index=True),  # set while photos await analysis: this is the job queue
     _required("attempts", sa.Integer, 0),  # starts since the analysis last made progress
-    # What the worklist shows, kept up to date so that it never opens a case.
+    # What alerts and the worklist need, kept up to date so that they never open a case.
+    sa.Column("urgent", sa.JSON(none_as_null=True)),  # the `Grounds` of its urgent findings; null until catch_up.py
     _required("summary", sa.JSON, dict),
     _required("rank", sa.Integer, 0),
+    _required("own_rank", sa.Integer, 0),  # its rank while its specimen has no open alert
     _required("search", sa.Text, ""),
     sa.Index("ix_cases_worklist", "rank", "created_at", "id", "search"),
+    sa.Index("ix_cases_stage", "stage", "created_at", "id", "search"),
+    sa.Index("ix_cases_behind", "id", sqlite_where=_BEHIND, postgresql_where=_BEHIND),
 )
 
 photos = sa.Table(
@@ -112,6 +175,7 @@ photos = sa.Table(
     _required("name", sa.Text),  # as uploaded
     _required("path", sa.Text),  # under the case's folder
     _required("sha256", sa.Text),
+    sa.Column("part", sa.Integer),  # which photo of a file that holds several
 )
 
 films = sa.Table(
@@ -130,6 +194,8 @@ corrections = sa.Table(
     _required("user_name", sa.Text),
     _required("change", sa.JSON),
     _required("undone", sa.Boolean, False),
+    _required("redoable", sa.Boolean, False),
+    _required("revision", sa.Integer),  # the case's, when this was last made, undone or redone
 )
 
 versions = sa.Table(
@@ -173,33 +239,39 @@ cbc_lists = sa.Table(
     _required("name", sa.Text),
     _required("original", sa.LargeBinary),
     _required("summary", sa.JSON),
+    _required("clinician_email", sa.Text, ""),
+    sa.Column("sha256", sa.Text, index=True),  # of `original`
 )
 
-cbc_samples = sa.Table(
-    "cbc_samples",
+# A list is only how runs arrived: two lists can hold the same run.
+list_rows = sa.Table(
+    "list_rows",
     metadata,
     _part_of("list_id", "cbc_lists.id", primary_key=True),
     sa.Column("row", sa.Integer, primary_key=True, autoincrement=False),
-    _required("rank", sa.Integer),
-    _required("search", sa.Text),
-    _required("sample", sa.JSON),
+    _refers_to("runs", "run", nullable=False),
 )
 
-# An alert is about a case, or about one sample of a CBC list.
+# A specimen has at most one open alert. `case_id`, `list_id` and `row` say where to look at it.
 alerts = sa.Table(
     "alerts",
     metadata,
     _id(),
+    _refers_to("specimens", "specimen"),
     _part_of("case_id", "cases.id", index=True),
     _part_of("list_id", "cbc_lists.id", index=True),
     sa.Column("row", sa.Integer),
     _required("title", sa.Text),
     _required("text", sa.Text),
-    _required("codes", sa.JSON, list),  # of the urgent findings that it covers
+    _required("grounds", sa.JSON),  # of the urgent findings that it shows
+    _required("edition", sa.Integer, 0),  # rises when it gains evidence
+    _required("priority", sa.Float, 0),
+    _required("told", sa.JSON, list),  # the recipients who need no further message
     _required("created_at", UtcTime, now),
-    _required("firm_at", UtcTime, now),  # until then it is not sent, and undoing its cause withdraws it
+    _required("firm_at", UtcTime, now),  # until then it is not sent
     sa.Column("acknowledged_by", sa.Text),
     sa.Column("acknowledged_at", UtcTime, index=True),
+    sa.Column("withdrawn_at", UtcTime),  # its cause went away first
 )
 
 # The outbox. A row is written with its alert, in one transaction.
@@ -211,5 +283,7 @@ deliveries = sa.Table(
     _required("attempts", sa.Integer, 0),
     sa.Column("due_at", UtcTime, index=True),  # null once sent or given up
     sa.Column("sent_at", UtcTime),
-    sa.Column("error", sa.Text),
+    sa.Column("error", sa.Text, index=True),
+    sa.Column("handled_by", sa.Text),  # who dealt with its failure
+    _refers_to("cbc_lists", "list_id"),  # set where it stands for all the alerts of that list
 )

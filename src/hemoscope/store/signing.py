@@ -10,34 +10,55 @@ import sqlalchemy as sa
 from hemoscope.report.details import CaseDetails
 from hemoscope.report.formats import render
 from hemoscope.report.pictures import collect_pictures
+from hemoscope.store import amendments, receipts
+from hemoscope.store.accounts import User
 from hemoscope.store.case import Case
 from hemoscope.store.errors import Conflict, NotFound
 from hemoscope.store.pictures import open_photo
 from hemoscope.store.schema import documents, now, versions
-from hemoscope.store.store import Store
+from hemoscope.store.store import Store, repeatable
 
 Format = Literal["pdf", "fhir", "hl7", "json"]
 FORMATS: tuple[Format, ...] = get_args(Format)
 
 
-def sign(store: Store, case_id: str, user_name: str, seen: int, *, comment: str = "", reason: str = "") -> Case:
+@repeatable
+def sign(store: Store, case_id: str, user: User, seen: int, *, comment: str = "", reason: str = "") -> Case:
     """Freeze exactly the revision that the signer saw, as the next version."""
-    case = store.case(case_id)
+    with store.database.reading() as db:
+        receipts.check(db, user.request)
+        case = store.loader.load(db, case_id)
     _check_ready(case, seen, reason)
     number, signed_at = case.record.version + 1, now()
     reason = reason if number > 1 else ""
-    details = replace(_details(case), signed_by=user_name, signed_at=signed_at, comment=comment, amendment=reason)
+    details = replace(_details(case), signed_by=user.name, signed_at=signed_at, comment=comment, amendment=reason)
     frozen = {each: zlib.compress(_render(store, case, details, each)) for each in FORMATS}  # slow, so before the lock
 
-    with store.editing(case_id, user_name, seen) as edit:
+    with store.editing(case_id, user, seen) as edit:
         _check_ready(replace(case, record=edit.before), seen, reason)
         key = {"case_id": case_id, "number": number}
-        version = {"signed_by": user_name, "signed_at": signed_at, "comment": comment, "reason": reason}
+        version = {"signed_by": user.name, "signed_at": signed_at, "comment": comment, "reason": reason}
         edit.db.execute(versions.insert().values(**key, **version, level=case.result.level))
         edit.db.execute(documents.insert(), [key | {"format": name, "content": data} for name, data in frozen.items()])
-        edit.values |= {"version": number, "signed_revision": edit.values["revision"]}
-        edit.record("sign", f"Signed version {number}" + (f", an amendment: {reason}" if reason else ""))
+        edit.values |= {"version": number, "stage": "signed", "as_signed": amendments.state_of(case)}
+        edit.mark_changed("signed")
+        text = f"Signed version {number}" + (f", an amendment: {reason}" if reason else "")
+        edit.record("sign", text + (f". Comment: {comment}" if comment else ""))
     return edit.after
+
+
+def unsignable(case: Case) -> str | None:
+    """Why the case cannot be signed as it stands."""
+    if case.stage == "signed":
+        late = " Start an amendment to take in the photos that arrived later." if case.record.late_photos else ""
+        return f"This case is signed, and nothing has changed since.{late}"
+    if case.record.waiting_since:
+        return "Some photos are still being analyzed. Sign when they are done."
+    if not (case.details.specimen_id and case.details.patient_id):
+        return "Enter the specimen id and the patient id before signing."
+    if not (any(field.usable for field in case.corrected.everything.fields) or (case.cbc and case.cbc.values)):
+        return "There is nothing to report: this case has no usable photo and no blood count."
+    return None
 
 
 def export(store: Store, case: Case, format: Format, version: int | None = None) -> bytes:
@@ -60,12 +81,8 @@ def signed_versions(db: sa.Connection, case_id: str) -> list[dict[str, Any]]:
 def _check_ready(case: Case, seen: int, reason: str) -> None:
     if case.record.revision != seen:
         raise Conflict("The case changed after you last saw it. Check it, then sign again.")
-    if case.stage == "signed":
-        raise Conflict("This case is signed, and nothing has changed since.")
-    if case.record.waiting_since:
-        raise Conflict("Some photos are still being analyzed. Sign when they are done.")
-    if not (case.details.specimen_id and case.details.patient_id):
-        raise Conflict("Enter the specimen id and the patient id before signing.")
+    if cause := unsignable(case):
+        raise Conflict(cause)
     if case.record.version and not reason:
         raise Conflict("An amendment needs a reason.")
 

@@ -22,7 +22,7 @@ from hemoscope.store.store import Store
 
 MOST_CASES = 60
 _PHOTOS_A_CASE = 40
-_SIGNED = cases.c.signed_revision == cases.c.revision
+_SIGNED = cases.c.stage == "signed"
 
 
 def learn(store: Store, models: Mapping[str, Model], name: str, user_name: str) -> None:

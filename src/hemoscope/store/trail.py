@@ -6,8 +6,7 @@ import sqlalchemy as sa
 
 from hemoscope.store.schema import trail
 
-ANALYSIS = "(analysis)"  # stands where no person acted; account names cannot begin with a bracket
-COMMAND_LINE = "(command line)"
+COMMAND_LINE = "(command line)"  # stands where no user acted; account names cannot begin with a bracket
 
 
 def record(db: sa.Connection, case_id: str | None, user_name: str, action: str, text: str, **data: Any) -> None:
@@ -18,4 +17,4 @@ def entries(db: sa.Connection, case_id: str | None, limit: int | None = None) ->
     """Newest first. Those of no case are about accounts, site profiles and deletions."""
     columns = trail.c["at", "user_name", "action", "text", "data"]
     query = sa.select(*columns).where(trail.c.case_id == case_id).order_by(trail.c.at.desc()).limit(limit)
-    return [row._asdict() for row in db.execute(query)]
+    return [row._asdict() | {"cells": row.data.get("cells", [])} for row in db.execute(query)]

@@ -1,12 +1,16 @@
 """Cases by urgency, then age. Each case keeps its own line up to date, so listing opens none of them."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from hemoscope.store import specimens
 from hemoscope.store.case import Case
 from hemoscope.store.errors import NotFound
 from hemoscope.store.schema import cases
+from hemoscope.store.search import exact_first, is_exactly, matching, searchable
+from hemoscope.store.tubes import same
 
 View = Literal["open", "signed", "all"]
 ALERTED, SIGNED = 0, 9
@@ -14,11 +18,13 @@ ALERTED, SIGNED = 0, 9
 _RANKS = {"urgent": 1, "review": 2, "unknown": 3, "insufficient": 4, "none": 5}
 
 
-def line_of(case: Case, *, alerted: bool) -> dict[str, Any]:
-    """The columns of `cases` that the worklist reads."""
+def line_of(case: Case) -> dict[str, Any]:
+    """The columns of `cases` that the worklist reads, but for `rank`, which depends on the specimen's alert."""
     result, details = case.result, case.details
-    known = case.status == "done" or result.level in ("urgent", "review")
-    rank = ALERTED if alerted else SIGNED if case.stage == "signed" else _RANKS[result.level if known else "unknown"]
+    if case.stage == "signed":
+        rank = _RANKS["review"] if case.record.late_photos else SIGNED
+    else:
+        rank = _RANKS[result.level if case.status == "done" or result.level in ("urgent", "review") else "unknown"]
     summary = {
         **case.ids,
         "clinician": details.clinician,
@@ -28,37 +34,50 @@ def line_of(case: Case, *, alerted: bool) -> dict[str, Any]:
         "headline": result.findings[0].text if result.findings else "",
         "white_cells": result.differential.total,
     }
-    search = " ".join([*case.ids.values(), details.clinician, case.id]).casefold()
-    return {"rank": rank, "summary": summary, "search": search}
+    return {"own_rank": rank, "summary": summary, "search": searchable(*case.ids.values(), details.clinician)}
 
 
-def matching(column: sa.Column[str], query: str) -> list[sa.ColumnElement[bool]]:
-    """Every word of the query appears somewhere in the column, which is stored case-folded."""
-    return [column.contains(word, autoescape=True) for word in query.casefold().split()]
+def rank_cases(db: sa.Connection, specimen: str, *, alerted: bool) -> None:
+    db.execute(cases.update().where(cases.c.specimen == specimen).values(rank=ALERTED if alerted else cases.c.own_rank))
 
 
 def page(
     db: sa.Connection, *, view: View = "open", query: str = "", offset: int = 0, limit: int = 50
 ) -> dict[str, Any]:
-    in_view = {"open": cases.c.rank < SIGNED, "signed": cases.c.rank == SIGNED, "all": sa.true()}[view]
+    in_view = {"open": cases.c.rank < SIGNED, "signed": cases.c.stage == "signed", "all": sa.true()}[view]
     conditions = [in_view, *matching(cases.c.search, query)]
-    key = [cases.c.rank, cases.c.created_at, cases.c.id]
-    order = [column.desc() for column in key] if view == "signed" else key
+    by_urgency = [cases.c.rank, cases.c.created_at, cases.c.id]
+    newest_first = [cases.c.created_at.desc(), cases.c.id.desc()]
+    order = [*exact_first(cases.c.search, query), *(newest_first if view == "signed" else by_urgency)]
     # Choosing the ids first lets the index answer alone, however far down the page is.
     ids = db.scalars(sa.select(cases.c.id).where(*conditions).order_by(*order).offset(offset).limit(limit)).all()
-    columns = cases.c["id", "created_at", "photos", "analyzed", "version", "rank", "summary"]
-    lines = [
-        {**row.summary, "id": row.id, "created_at": row.created_at, "alerted": row.rank == ALERTED}
-        | {"photos": row.photos, "analyzed": row.analyzed, "version": row.version}
-        for row in db.execute(sa.select(*columns).where(cases.c.id.in_(ids)).order_by(*order))
-    ]
-    return {"total": db.scalar(sa.select(sa.func.count()).select_from(cases).where(*conditions)), "cases": lines}
+    total = db.scalar(sa.select(sa.func.count()).select_from(cases).where(*conditions))
+    return {"total": total, "cases": _lines(db, cases.c.id.in_(ids), order)}
+
+
+def cases_of_specimen(db: sa.Connection, specimen_id: str) -> list[dict[str, Any]]:
+    """The lines of the cases with this specimen id, whoever's they are, oldest first."""
+    lines = _lines(db, is_exactly(cases.c.search, specimen_id), [cases.c.created_at]) if specimen_id else []
+    return [line for line in lines if same(specimen_id, line["specimen_id"])]
 
 
 def case_named(db: sa.Connection, name: str) -> str:
     """The id of the one case that has this id or specimen id."""
-    lines = db.execute(sa.select(*cases.c["id", "summary"]).where(*matching(cases.c.search, name)))
-    found = [line.id for line in lines if name.casefold() in (line.id, line.summary["specimen_id"].casefold())]
+    found = db.scalars(sa.select(cases.c.id).where(cases.c.id == name.casefold())).all()
+    found = found or [line["id"] for line in cases_of_specimen(db, name)]
     if len(found) != 1:
         raise NotFound(f"{name}: " + (f"give one of these case ids: {', '.join(found)}" if found else "no such case"))
     return str(found[0])
+
+
+def _lines(db: sa.Connection, condition: sa.ColumnElement[bool], order: Sequence[Any]) -> list[dict[str, Any]]:
+    shown = "id", "created_at", "photos", "analyzed", "version", "late_photos"
+    query = sa.select(*cases.c[shown], *cases.c["rank", "summary", "specimen"]).where(condition).order_by(*order)
+    rows = db.execute(query).all()
+    originals = specimens.duplicated(db, rows)
+    return [
+        row.summary
+        | {name: getattr(row, name) for name in shown}
+        | {"alerted": row.rank == ALERTED, "duplicate_of": originals.get(row.id)}
+        for row in rows
+    ]

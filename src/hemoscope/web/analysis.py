@@ -8,12 +8,12 @@ from hemoscope.api import audited
 from hemoscope.core.cells import Cells
 from hemoscope.core.errors import InputError, Refusal
 from hemoscope.core.film import Field, Film
+from hemoscope.core.findings import DEFAULT_K
 from hemoscope.film.analyzer import Analyzer
 from hemoscope.film.stream import UNREADABLE, read_film
 from hemoscope.images.sources import Source
 from hemoscope.store import jobs
 from hemoscope.store.case import ANALYSIS_FAILED
-from hemoscope.store.corrections import DEFAULT_K
 from hemoscope.store.errors import NotFound
 from hemoscope.store.pictures import cut_thumbnails, photo_source
 from hemoscope.store.store import Store
@@ -43,7 +43,7 @@ def analyze_next(store: Store, analyzer: Analyzer) -> bool:
     except NotFound:
         pass  # deleted in the meantime
     except Exception:
-        jobs.excuse(store, turn)
+        jobs.forgive_failed_start(store, turn)
         raise
     return True
 

@@ -1,23 +1,23 @@
 """Every failure becomes `{"detail": "one sentence"}`, and a log line that holds no patient data."""
 
-import errno
 import logging
 import traceback
 from typing import Any
 
 import sqlalchemy as sa
-from fastapi import FastAPI, Request
+from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel
 from starlette.exceptions import HTTPException
 
 from hemoscope.core.errors import InputError
+from hemoscope.store.database import is_disk_full
 from hemoscope.store.errors import Conflict, Forbidden, NotFound
+from hemoscope.store.receipts import AlreadyDone
 
 log = logging.getLogger("hemoscope")
 _STATUS = {NotFound: 404, Conflict: 409, Forbidden: 403}
-_POSTGRES_DISK_FULL = "53100"
 
 
 class Problem(BaseModel):
@@ -27,12 +27,12 @@ class Problem(BaseModel):
 PROBLEMS: dict[int | str, dict[str, Any]] = {
     "4XX": {"model": Problem, "description": "The request was refused, and nothing changed."},
     413: {"description": "The upload is larger than the limit."},
-    "5XX": {"model": Problem, "description": "The disk is full (507) or the database is away (503). Nothing changed."},
+    "5XX": {"model": Problem, "description": "The disk is full (507), or the database is away (503)."},
 }
 
 
-def problem(status: int, detail: str, headers: Any = None) -> JSONResponse:
-    return JSONResponse({"detail": detail.encode(errors="replace").decode()}, status, headers)
+def problem(status: int, detail: str, headers: Any = None, **facts: Any) -> JSONResponse:
+    return JSONResponse({"detail": detail.encode(errors="replace").decode(), **facts}, status, headers)
 
 
 def log_failure(doing: str, error: BaseException) -> None:
@@ -45,19 +45,23 @@ def log_failure(doing: str, error: BaseException) -> None:
 def failure_response(error: BaseException) -> JSONResponse:
     """For an error that is not the caller's fault."""
     log_failure("A request", error)
-    if _is_disk_full(error):
+    if is_disk_full(error):
         return problem(507, "The server's disk is full, so nothing was saved. Free some space and try again.")
     if isinstance(error, OSError):
         return problem(507, f"The server could not use its disk ({error.strerror}), so nothing was saved.")
     if isinstance(error, sa.exc.OperationalError | sa.exc.TimeoutError):
-        return problem(503, "The database cannot be used just now, so nothing was saved. Try again shortly.")
+        return problem(503, "The database cannot be used just now. Try again shortly.")
     return problem(500, "Something went wrong in the server. Its log says where.")
 
 
 def add_handlers(app: FastAPI) -> None:
     @app.exception_handler(InputError)
     async def refused(_request: Request, error: InputError) -> JSONResponse:
-        return problem(_STATUS.get(type(error), 422), str(error))
+        return problem(_STATUS.get(type(error), 422), str(error), **error.facts if isinstance(error, Conflict) else {})
+
+    @app.exception_handler(AlreadyDone)
+    async def repeated(_request: Request, _error: AlreadyDone) -> Response:
+        return Response(status_code=204)  # a write that replies with more makes its own reply
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_request: Request, error: RequestValidationError) -> JSONResponse:
@@ -73,12 +77,3 @@ def add_handlers(app: FastAPI) -> None:
 def _complaint(error: dict[str, Any]) -> str:
     name = next((part for part in reversed(error["loc"]) if isinstance(part, str) and "[" not in part), "request")
     return f"{name}: {'is not in a valid form' if error['type'] == 'string_pattern_mismatch' else error['msg']}"
-
-
-def _is_disk_full(error: BaseException) -> bool:
-    cause = getattr(error, "orig", error)
-    return (
-        getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-        or getattr(cause, "sqlite_errorname", None) in ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
-        or getattr(cause, "sqlstate", None) == _POSTGRES_DISK_FULL
-    )

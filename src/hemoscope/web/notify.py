@@ -2,17 +2,30 @@
 
 import hashlib
 import smtplib
+import socket
 import ssl
 from email.message import EmailMessage
 from email.utils import formatdate
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from hemoscope.store.alerts import WEBHOOK, Outbox
+from hemoscope.store.alerts import public_id
 from hemoscope.store.database import Record
+from hemoscope.store.outbox import WEBHOOK, Outbox
 from hemoscope.web.errors import log
 from hemoscope.web.settings import Settings, is_loopback
 
 _TIMEOUT_S = 10
+_CAUSES: dict[type[BaseException], str] = {
+    TimeoutError: "no answer in time",
+    ConnectionRefusedError: "the connection was refused",
+    socket.gaierror: "the server's name is unknown",
+    ssl.SSLCertVerificationError: "the server's certificate is not trusted",
+    smtplib.SMTPAuthenticationError: "the mail server refused the password",
+    smtplib.SMTPRecipientsRefused: "the mail server refused this address",
+    smtplib.SMTPNotSupportedError: "the mail server offers no encryption or no sign-in",
+    smtplib.SMTPResponseException: "the mail server refused the message",
+}
 
 
 def send_next(outbox: Outbox, settings: Settings) -> bool:
@@ -21,12 +34,20 @@ def send_next(outbox: Outbox, settings: Settings) -> bool:
         return False
     try:
         error = (_post if message.recipient == WEBHOOK else _mail)(message, settings)
-    except Exception as failure:  # whatever it was, the message is tried again; its text may hold a password
-        error = type(failure).__name__
+    except Exception as failure:  # whatever it was, the message is tried again
+        error = _in_words(failure)
     if error:
         log.warning("Alert %s was not delivered: %s", message.alert_id, error)
     outbox.settle(message, error)
     return True
+
+
+def _in_words(failure: BaseException) -> str:
+    """From its type alone, or that of its cause: its text may hold a password."""
+    if known := next((words for kind, words in _CAUSES.items() if isinstance(failure, kind)), None):
+        return known
+    cause = failure.__cause__ or failure.__context__
+    return _in_words(cause) if cause else f"the connection failed: {type(failure).__name__}"
 
 
 def _link(message: Record, settings: Settings) -> str:
@@ -38,7 +59,7 @@ def _post(message: Record, settings: Settings) -> str | None:
 
     link = _link(message, settings)
     body = {
-        "id": message.alert_id,
+        "id": public_id(message),
         "level": "urgent",
         "kind": "case" if message.case_id else "cbc",
         "created_at": message.created_at.isoformat(),
@@ -46,8 +67,9 @@ def _post(message: Record, settings: Settings) -> str | None:
         "text": f"An urgent screening result awaits acknowledgment: {link}",
     }
     headers = {"Idempotency-Key": message.alert_id}
-    reply = httpx.post(settings.webhook_url, json=body, headers=headers, timeout=_TIMEOUT_S, trust_env=False)
-    return None if reply.is_success else f"HTTP {reply.status_code}"
+    options: dict[str, Any] = {"json": body, "headers": headers, "timeout": _TIMEOUT_S, "trust_env": False}
+    with httpx.stream("POST", settings.webhook_url, **options) as reply:  # its body may never end, so it is not read
+        return None if reply.is_success else f"HTTP {reply.status_code}"
 
 
 def _mail(message: Record, settings: Settings) -> str | None:
@@ -69,7 +91,12 @@ def _mail(message: Record, settings: Settings) -> str | None:
         if server.scheme == "smtps"
         else smtplib.SMTP(host, server.port or 587, timeout=_TIMEOUT_S)
     ) as smtp:
+        smtp.ehlo_or_helo_if_needed()
         if server.scheme == "smtp" and not is_loopback(host):
+            smtp.starttls(context=tls)
+        elif server.scheme == "smtp" and smtp.has_extn("starttls"):
+            # A relay on this machine may insist on it, but seldom has a certificate for `localhost`.
+            tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
             smtp.starttls(context=tls)
         if server.username:
             smtp.login(unquote(server.username), unquote(server.password or ""))

@@ -80,11 +80,23 @@ class Created(BaseModel):
     id: str
 
 
+class CreatedCase(Created):
+    duplicate_of: str | None = Field(description="The case that this specimen had already.")
+    ignored: list[str] = Field(description="The files of a folder that are no photos. They are not kept.")
+
+
+class CreatedLists(Created):
+    ids: list[str] = Field(description="One for each file; `id` is the first.")
+    repeated: bool = Field(description="Whether every file was there already, so that nothing is new.")
+
+
 class CaseReply(BaseModel):
     id: str
     status: Status
     error: str | None
     stage: Stage
+    duplicate_of: str | None
+    late_photos: int = Field(description="Added after signing, and outside the report until it is amended.")
     revision: int = Field(description="Send it with a change, so that nobody's work is overwritten unseen.")
     result: FilmDocument | None = Field(description="With all corrections applied. Null while photos await analysis.")
 

@@ -1,11 +1,13 @@
 """Everything that one running server holds."""
 
 import threading
+from functools import partial
 
 from hemoscope.film.analyzer import Analyzer
-from hemoscope.sites.profiles import site_names
-from hemoscope.store import intake
-from hemoscope.store.alerts import Outbox
+from hemoscope.sites import profiles
+from hemoscope.store import deletion
+from hemoscope.store.catch_up import catch_up
+from hemoscope.store.outbox import Outbox
 from hemoscope.store.store import Store
 from hemoscope.web.analysis import analyze_next
 from hemoscope.web.background import Background
@@ -21,28 +23,48 @@ class Service:
     def __init__(self, settings: Settings, analyzer: Analyzer | None = None) -> None:
         self.settings = settings
         self.site_name = settings.site or DEFAULT_SITE
-        self.analyzer = analyzer or self.load_analyzer()
+        self._loading = threading.Lock()
+        self._site_state = self._read_site_state()
+        self._analyzer = analyzer or self._load_analyzer(with_site=bool(settings.site or self._site_state))
         self.changing_site = threading.Lock()
         self.store = Store(channels=settings.channels, limits=settings.limits, models=settings.models)
+        catch_up(self.store)
         self.single_cells = SingleCells(self.store.originals.incoming)
         self.guesses_by_name = Throttle(free_tries=5)
         self.guesses_by_client = Throttle(free_tries=30)
         self.decoding = threading.Semaphore(3)  # a decoded photo can take hundreds of megabytes
-        outbox = Outbox(self.store.database)
-        self.analysis = Background("The analysis", lambda: analyze_next(self.store, self.analyzer))
-        self._sender = Background("Sending alerts", lambda: send_next(outbox, settings))
+        self.analysis = Background("The analysis", self._analyze_next)
+        outboxes = [Outbox(self.store.database, webhook=webhook) for webhook in (True, False)]
+        self._senders = [Background("Sending alerts", partial(send_next, each, settings)) for each in outboxes]
 
-    def load_analyzer(self) -> Analyzer:
-        has_site = self.settings.site or self.site_name in site_names()
-        # Requests and the queue already run side by side; splitting such small nets further only doubles the work.
-        return Analyzer(models=self.settings.models, site=self.site_name if has_site else None, threads=1)
+    @property
+    def analyzer(self) -> Analyzer:
+        """With the version of the site profile that is in use now, which the command line can change too."""
+        with self._loading:
+            if (state := self._read_site_state()) != self._site_state:
+                self._analyzer, self._site_state = self._load_analyzer(with_site=bool(state)), state
+            return self._analyzer
 
     def start(self) -> None:
-        intake.tidy(self.store)
-        self.analysis.start()
-        self._sender.start()
+        deletion.tidy(self.store)
+        for each in (self.analysis, *self._senders):
+            each.start()
 
     def stop(self) -> None:
-        self.analysis.stop()
-        self._sender.stop()
+        for each in (self.analysis, *self._senders):
+            each.stop()
         self.store.database.close()
+
+    def _analyze_next(self) -> bool:
+        return analyze_next(self.store, self.analyzer)
+
+    def _read_site_state(self) -> tuple[int, int] | None:
+        """The time tells a version from one of the same number in a profile that was removed and learned again."""
+        if self.site_name not in profiles.site_names():
+            return None
+        version = profiles.current_version(self.site_name)
+        return version, (profiles.site_folder(self.site_name) / f"{version}.npz").stat().st_mtime_ns
+
+    def _load_analyzer(self, *, with_site: bool) -> Analyzer:
+        # Requests and the queue already run side by side; splitting such small nets further only doubles the work.
+        return Analyzer(models=self.settings.models, site=self.site_name if with_site else None, threads=1)

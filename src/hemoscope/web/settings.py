@@ -8,7 +8,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from hemoscope.core.errors import InputError
-from hemoscope.store.alerts import Channels
+from hemoscope.store.outbox import Channels
 
 MB = 1 << 20
 

@@ -13,49 +13,45 @@ from hemoscope.core.labels import WHITE_LABELS
 from hemoscope.core.opinion import Opinion
 from hemoscope.report.tables import result_tables
 from hemoscope.screening.ordering import highest_first
-from hemoscope.store import alerts, review, signing
+from hemoscope.store import alerts, review, signing, specimens
 from hemoscope.store.accounts import User
 from hemoscope.store.case import Case
-from hemoscope.store.schema import alerts as alerts_table
 from hemoscope.store.store import Store
 from hemoscope.web.galleries import first_pages, tiles
 
 _MOST_MARKS = 5000
+_STATUS = (
+    *("id", "created_at", "stage", "version", "details"),
+    *("revision", "edited_revision", "edited_by", "photos", "analyzed", "late_photos"),
+)
 
 
-def case_status(case: Case) -> dict[str, Any]:
+def case_status(store: Store, case: Case) -> dict[str, Any]:
     record, status = case.record, case.status
     reasons = (field.refusal.detail for field in case.corrected.everything.fields if field.refusal)
-    return {
-        "id": case.id,
+    with store.database.reading() as db:
+        original = specimens.duplicated(db, [record]).get(case.id)
+    return {name: getattr(record, name) for name in _STATUS} | {
         "status": status,
         "error": next(reasons) if status == "failed" else None,
-        "stage": case.stage,
-        "revision": record.revision,
-        "edited_revision": record.edited_revision,
-        "version": record.version,
-        "created_at": record.created_at,
-        "details": record.details,
-        "photos": record.photos,
-        "analyzed": record.analyzed,
+        "duplicate_of": original,
     }
 
 
 def review_view(store: Store, case: Case, user: User) -> dict[str, Any]:
     """All that the review page shows, in one reply that stays small however many red cells there are."""
-    result, last = case.result, review.undoable(case, user.name)
+    result = case.result
+    switches = {"undo": review.undoable(case, user.name), "redo": review.redoable(case, user.name)}
     with store.database.reading() as db:
-        kept = {
-            "alerts": alerts.find(db, alerts_table.c.case_id == case.id),
-            "versions": signing.signed_versions(db, case.id),
-        }
+        kept = alerts.of_specimen(db, case.record.specimen) | {"versions": signing.signed_versions(db, case.id)}
     return {
-        **case_status(case),
+        **case_status(store, case),
         **kept,
+        **{name: correction and correction.change["text"] for name, correction in switches.items()},
         "ids": case.ids,
         "level": result.level,
         "k": case.verdicts.k,
-        "findings": [_finding(each) | {"decision": case.verdicts.decision(each)} for each in case.screened.findings],
+        "findings": [_finding(each) | {"decision": case.decision(each)} for each in case.screened.findings],
         "notes": [_finding(each) for each in case.screened.notes],
         "differential": result.differential.to_dict(),
         "white_cells_wanted": result.limits.white_cells,
@@ -64,7 +60,7 @@ def review_view(store: Store, case: Case, user: User) -> dict[str, Any]:
         "models": dict(result.film.models),
         "fields": _fields(case),
         "galleries": first_pages(case),
-        "undo": last.change["text"] if last else None,
+        "unsignable": signing.unsignable(case),
     }
 
 

@@ -21,6 +21,7 @@ from hemoscope.drawing.field import draw_field
 from hemoscope.store import schema
 from hemoscope.store.database import Database, sqlite_url
 from hemoscope.store.pictures import jpeg
+from hemoscope.store.search import searchable
 from hemoscope.store.worklist import SIGNED
 from hemoscope_lab.bench.inputs import cell_image
 from hemoscope_lab.bench.running_server import RunningServer, finished
@@ -205,8 +206,10 @@ def _another_case(model: dict[str, Any], number: int) -> dict[str, Any]:
         "id": case_id,
         "created_at": model["created_at"] - timedelta(minutes=number),
         "rank": SIGNED if number % 5 else 1 + number // 5 % 5,
+        "stage": "signed" if number % 5 else "open",
+        "specimen": None,
         "summary": model["summary"] | ids,
-        "search": " ".join([*ids.values(), "ward 4", case_id]).casefold(),
+        "search": searchable(*ids.values(), "ward 4"),
     }
 
 

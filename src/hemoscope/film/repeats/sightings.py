@@ -25,19 +25,20 @@ class _Overlap(NamedTuple):
     covered: Rows  # the later photo's cells that lie where the earlier one looked
 
 
-def later_sightings(photos: Sequence[tuple[Field, Rows]], cells: Cells) -> Mask:
+def later_sightings(photos: Sequence[tuple[Field, Rows]], cells: Cells) -> tuple[Mask, Rows]:
+    """Which rows are repeats, and for each row a number that the sightings of one cell share."""
     layouts = [Layout(field, cells, rows) for field, rows in photos]
     searched = [layout for layout in layouts if len(layout.red) > NEIGHBORS]
     overlaps: list[_Overlap] = []
-    repeat = np.zeros(len(cells), bool)
+    repeat, same_cell = np.zeros(len(cells), bool), np.arange(len(cells))
     while len(searched) > 1 and (found := list(_overlaps(searched))):
         overlaps += found
-        repeat = _all_but_best(overlaps, layouts, cells)
+        repeat, same_cell = _all_but_best(overlaps, layouts, cells)
         originals = [layout for layout in searched if repeat[layout.rows].mean() < _COPY]
         if len(searched) - len(originals) < 2:
             break
         searched = originals
-    return repeat
+    return repeat, same_cell
 
 
 def _overlaps(layouts: Sequence[Layout]) -> Iterator[_Overlap]:
@@ -70,7 +71,7 @@ def _same_cells(a: Layout, b: Layout, placement: Placement) -> Rows:
     return np.column_stack([a.rows[close[first]], b.rows[in_b]])
 
 
-def _all_but_best(overlaps: Sequence[_Overlap], layouts: Sequence[Layout], cells: Cells) -> Mask:
+def _all_but_best(overlaps: Sequence[_Overlap], layouts: Sequence[Layout], cells: Cells) -> tuple[Mask, Rows]:
     links = np.concatenate([overlap.links for overlap in overlaps])
     graph = coo_array((np.ones(len(links), bool), tuple(links.T)), shape=(len(cells), len(cells)))
     count, cell = connected_components(graph, directed=False)
@@ -91,4 +92,4 @@ def _all_but_best(overlaps: Sequence[_Overlap], layouts: Sequence[Layout], cells
     covered[np.concatenate([overlap.covered for overlap in overlaps])] = True
     by_photo = np.lexsort((cells.field, cell))
     first = by_photo[np.unique(cell[by_photo], return_index=True)[1]]
-    return np.asarray(repeat | (covered[first][cell] & ~cells.is_kind("white") & ~cells.infected))
+    return np.asarray(repeat | (covered[first][cell] & ~cells.is_kind("white") & ~cells.infected)), cell

@@ -31,14 +31,21 @@ class NewPassword(BaseModel):
     name: Line = ""
 
 
-class Invitation(BaseModel):
+class Named(BaseModel):
     name: Line
+
+
+class NewToken(BaseModel):
+    name: Line = ""
+
+
+class Invitation(Named):
     admin: bool = False
 
 
-class Access(BaseModel):
-    name: Line
-    disabled: bool
+class Access(Named):
+    disabled: bool | None = None
+    admin: bool | None = None
 
 
 @open_router.post("/session", status_code=204)
@@ -80,14 +87,14 @@ def list_own_tokens(service: Served, user: Someone) -> list[Document]:
 
 
 @router.post("/tokens", status_code=201)
-def create_token(service: Served, user: Someone) -> Document:
+def create_token(service: Served, user: Someone, new: NewToken | None = None) -> Document:
     """A new API token. It is shown only this once."""
-    return {"token": service.store.accounts.new_token(user.name, by=user.name)}
+    return {"token": service.store.accounts.new_token(user.name, user.name, new.name if new else "", user.request)}
 
 
 @router.delete("/tokens/{token_id}", status_code=204)
 def revoke_token(service: Served, user: Someone, token_id: str) -> None:
-    service.store.accounts.revoke(user.name, user.name, token_id)
+    service.store.accounts.revoke(user.name, user.name, token_id, user.request)
 
 
 @router.get("/users")
@@ -97,15 +104,21 @@ def list_users(service: Served, _admin: Admin) -> list[Document]:
 
 @router.post("/users", status_code=201)
 def invite_user(service: Served, admin: Admin, invitation: Invitation) -> Document:
-    """A one-time link with which a new user, or one who forgot theirs, sets a password."""
-    secret = service.store.accounts.invite(invitation.name, admin.name, admin=invitation.admin)
-    return {"link": f"{service.settings.address}/#/password/{secret}"}
+    """Add a user, and get the one-time link with which they set a password. A name that exists is refused."""
+    secret = service.store.accounts.add_user(invitation.name, admin.name, admin=invitation.admin, request=admin.request)
+    return _link(service, secret)
+
+
+@router.post("/users/password-link", status_code=201)
+def reset_password(service: Served, admin: Admin, user: Named) -> Document:
+    """A one-time link with which an existing user sets a new password."""
+    return _link(service, service.store.accounts.password_link(user.name, admin.name))
 
 
 @router.patch("/users", status_code=204)
 def set_access(service: Served, admin: Admin, access: Access) -> None:
-    """Disable a user, which also revokes their tokens and sessions, or enable one again."""
-    service.store.accounts.set_disabled(access.name, access.disabled, admin.name)
+    """Promote, demote, enable or disable a user. Disabling also revokes their tokens and sessions."""
+    service.store.accounts.set_access(access.name, admin.name, admin=access.admin, disabled=access.disabled)
 
 
 @router.get("/trail")
@@ -113,6 +126,10 @@ def get_general_trail(service: Served, _admin: Admin) -> list[Document]:
     """The latest changes to accounts and site profiles, and deletions."""
     with service.store.database.reading() as db:
         return trail.entries(db, None, limit=200)
+
+
+def _link(service: Served, secret: str) -> Document:
+    return {"link": f"{service.settings.address}/#/password/{secret}"}
 
 
 def _set_cookie(service: Served, response: Response, secret: str) -> None:

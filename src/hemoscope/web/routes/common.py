@@ -1,13 +1,15 @@
 """What the routes ask for."""
 
-import io
+import hashlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any
 
-from fastapi import Depends, Form, Path, Query, Request, UploadFile
+from fastapi import Depends, Form, Header, Path, Query, Request, UploadFile
 from pydantic import BaseModel, Field
 
 from hemoscope.core.errors import InputError
+from hemoscope.store import receipts
 from hemoscope.store.accounts import User
 from hemoscope.store.details import Line
 from hemoscope.store.errors import Forbidden
@@ -28,8 +30,21 @@ async def _service(request: Request) -> Service:
     return request.app.state.service
 
 
-async def _user(request: Request) -> User:
-    return request.state.user
+async def _user(
+    request: Request,
+    idempotency_key: Annotated[Line, Header(description="Repeat it with a retry, and nothing is done twice.")] = "",
+) -> User:
+    user: User = request.state.user
+    if not idempotency_key:
+        return user
+    is_json = request.headers.get("content-type", "").startswith("application/json")
+    body = await request.body() if is_json else b""
+    digest = hashlib.sha256(f"{request.method} {request.url.path} ".encode() + body).hexdigest()
+    return replace(user, request=receipts.Request(request_key(user, idempotency_key), digest))
+
+
+def request_key(user: User, idempotency_key: str) -> str:
+    return f"{user.id} {idempotency_key}"
 
 
 async def _admin(user: Annotated[User, Depends(_user)]) -> User:
@@ -46,6 +61,8 @@ CbcOptionsForm = Annotated[CbcOptions, Form()]
 Number = Annotated[int, Path(ge=0, le=_LARGEST)]
 CellId = Annotated[int, Path(ge=-_LARGEST, le=_LARGEST)]
 Offset = Annotated[int, Query(ge=0, le=_LARGEST)]
+Limit = Annotated[int, Query(ge=1, le=200)]
+Row = Annotated[int | None, Field(ge=1, le=_LARGEST, description="A row of the CBC file, counting samples from 1.")]
 Revision = Annotated[int, Query(ge=0, le=_LARGEST, description="The case's revision as you last saw it.")]
 
 
@@ -69,6 +86,7 @@ def screened(service: Service, file: UploadFile, options: str) -> tuple[str, byt
     return name, content, service.store.screen_cbc(content, name=name, **reading_options(options))
 
 
-def cbc_of(service: Service, file: UploadFile, options: str) -> Cbc:
-    name, content, result = screened(service, file, options)
-    return Cbc(list(result.rows), Upload(name, io.BytesIO(content)))
+def cbc_of(service: Service, files: Sequence[UploadFile], options: str, row: int | None) -> Cbc | None:
+    if len(files) > 1:
+        raise InputError(f"A case takes one CBC file, not {len(files)}.")
+    return Cbc(list(screened(service, files[0], options)[2].rows), row) if files else None

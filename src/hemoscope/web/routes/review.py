@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Query, Response
 from pydantic import BaseModel, Field
 
-from hemoscope.store import review, signing
+from hemoscope.store import amendments, review, signing
 from hemoscope.store.case import case_record
 from hemoscope.store.details import Line, Paragraph
 from hemoscope.web import galleries, replies, views
@@ -57,20 +57,38 @@ def correct(
     service: Served, user: Someone, case_id: str, revision: Revision, correction: Annotated[review.Correction, Body()]
 ) -> Document:
     """Relabel, confirm, reject or add cells, decide on a finding, set k, or leave a photo out."""
-    case = review.correct(service.store, case_id, user.name, revision, correction)
+    case = review.correct(service.store, case_id, user, revision, correction)
     return views.review_view(service.store, case, user)
 
 
 @router.post("/undo")
 def undo(service: Served, user: Someone, case_id: str, revision: Revision) -> Document:
     """Take back your own latest correction."""
-    return views.review_view(service.store, review.undo(service.store, case_id, user.name, revision), user)
+    return views.review_view(service.store, review.undo(service.store, case_id, user, revision), user)
+
+
+@router.post("/redo")
+def redo(service: Served, user: Someone, case_id: str, revision: Revision) -> Document:
+    """Make again what you took back last."""
+    return views.review_view(service.store, review.redo(service.store, case_id, user, revision), user)
+
+
+@router.post("/amendment")
+def start_amendment(service: Served, user: Someone, case_id: str, revision: Revision) -> Document:
+    """Open a signed case, and take in any photos that came later. A correction does the same."""
+    return views.review_view(service.store, amendments.start(service.store, case_id, user, revision), user)
+
+
+@router.delete("/amendment")
+def cancel_amendment(service: Served, user: Someone, case_id: str, revision: Revision) -> Document:
+    """Go back to the case as it was signed. Photos that came later are kept, outside the report."""
+    return views.review_view(service.store, amendments.cancel(service.store, case_id, user, revision), user)
 
 
 @router.post("/signatures")
 def sign(service: Served, user: Someone, case_id: str, revision: Revision, signature: Signature) -> Document:
     """Freeze this revision as the next version. Signing again after a change makes an amendment."""
-    case = signing.sign(service.store, case_id, user.name, revision, **signature.model_dump())
+    case = signing.sign(service.store, case_id, user, revision, **signature.model_dump())
     return views.review_view(service.store, case, user)
 
 

@@ -1,14 +1,14 @@
 """The site profile: learning it from signed cases, and rolling it back."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from hemoscope.models.slots import load_models
 from hemoscope.sites import profiles
-from hemoscope.store import site_learning
+from hemoscope.store import receipts, site_learning
 from hemoscope.store.errors import Conflict
 from hemoscope.web.routes.common import Admin, Document, Served
 from hemoscope.web.service import Service
@@ -36,8 +36,12 @@ def get_site(service: Served) -> Document:
 @router.post("/learning")
 def learn_site(service: Served, admin: Admin) -> Document:
     """Learn from the latest signed cases. The new version is kept only if it does better on those held back."""
-    with _changing(service):
+    with _changing(service), suppress(receipts.AlreadyDone):
+        with service.store.database.reading() as db:
+            receipts.check(db, admin.request)
         site_learning.learn(service.store, load_models(service.settings.models, 1), service.site_name, admin.name)
+        with service.store.database.writing() as db:
+            receipts.claim(db, admin.request)
     return get_site(service)
 
 
@@ -55,6 +59,5 @@ def _changing(service: Service) -> Iterator[None]:
         raise Conflict("The profile is being learned just now. Try again when that has finished.")
     try:
         yield
-        service.analyzer = service.load_analyzer()
     finally:
         service.changing_site.release()
