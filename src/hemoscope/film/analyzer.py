@@ -6,19 +6,25 @@ from pathlib import Path
 
 import numpy as np
 
-from hemoscope.core.arrays import Floats, floats
+from hemoscope.core.arrays import Floats, Rgb, floats
 from hemoscope.core.cells import Cells
-from hemoscope.core.errors import InputError
-from hemoscope.core.film import WHOLE_FIELDS, Field, Film, Scope
+from hemoscope.core.errors import InputError, Refusal
+from hemoscope.core.film import WHOLE_FIELDS, ColorLoss, Field, Film, Scope
 from hemoscope.core.labels import RED_CELL_UM
 from hemoscope.film import quality
-from hemoscope.film.detection import detect, detect_at_own_scale, diameters, uncut
+from hemoscope.film.color import color_loss, is_washed_out
+from hemoscope.film.detection import detect, detect_at_own_scale, diameters, only_located, uncut
+from hemoscope.film.dust import plainest, specks_in
+from hemoscope.film.frame import photo_box
+from hemoscope.film.ink import clear_of_ink, find_ink
 from hemoscope.film.light import lit_outline, thumbnail_of
+from hemoscope.film.platelets import told_from_red_cells, without_false_platelets
 from hemoscope.film.reading import TYPICAL_RED_DENSITY, read_cells, reference_color, white_cells
 from hemoscope.film.scale import guess_cell_scale, guess_scale
 from hemoscope.film.tiles import Tile, merged_tiles, tiles_of
 from hemoscope.film.view import View, squares_around
 from hemoscope.images.picture import Picture
+from hemoscope.images.window import Window
 from hemoscope.models.slots import load_models
 from hemoscope.sites.adaptation import adapted_models, kept_fit
 from hemoscope.sites.examples import Examples
@@ -61,42 +67,61 @@ class Analyzer:
         rates = {name: rate for model in self.models.values() for name, rate in model.card.false_rates.items()}
         return Film(tuple(fields), cells, self.stamps, rates, scope)
 
-    def field(self, picture: Picture, red_px: float | None = None) -> tuple[Field, Cells]:
+    def field(self, picture: Picture, red_px: float | None = None, *, of_slide: bool = False) -> tuple[Field, Cells]:
         """One photo, or one tile of a slide. `red_px`, a red cell's width, saves looking for the scale."""
-        size, whole_picture = picture.size_px, (0, 0, *picture.size_px)
+        size = picture.size_px
         if min(size) < _SMALLEST_SIDE_PX:
             return Field(picture.name, quality.TOO_SMALL, size), Cells.of()
         thumbnail = thumbnail_of(picture)
+        if (box := photo_box(picture, thumbnail)) == (0, 0, *size):
+            return self._photo(picture, thumbnail, red_px, of_slide)
+        window = Window(picture, box)
+        field, cells = self._photo(window, thumbnail_of(window), red_px, of_slide)
+        specks = tuple(value + box[at % 2] for at, value in enumerate(field.specks))
+        field = replace(field, size_px=size, photo_box=box, specks=specks)
+        return field, cells.updated(slice(None), box=cells.box + box[:2] * 2)
+
+    def _photo(self, picture: Picture, thumbnail: Rgb, red_px: float | None, of_slide: bool) -> tuple[Field, Cells]:
+        size, whole_picture = picture.size_px, (0, 0, *picture.size_px)
         outline, center = lit_outline(thumbnail), (size[0] / 2, size[1] / 2)
         if red_px is None:
             guess = guess_scale(self.models["scale"], picture, thumbnail, outline)
             if guess.sight != "thin_film":
-                return Field(picture.name, quality.refusal_of_sight(guess.sight, thumbnail), size), Cells.of()
+                return _refused(picture, quality.refusal_of_sight(guess.sight, thumbnail))
             red_px, center = guess.red_px, guess.center
 
         guessed_px, tiles = red_px, tiles_of(whole_picture, red_px)
         probe = _tile_at(tiles, center)
         view, cells, red_px = detect_at_own_scale(self.models["detector"], picture, red_px, probe.box, outline)
         if refusal := quality.refusal_of_field(view, cells, red_px):
-            return Field(picture.name, refusal, size), Cells.of()
-        reference = reference_color(view, cells)
+            return _refused(picture, quality.BURNT_OUT if is_washed_out(thumbnail) else refusal)
+        no_color, reference = color_loss(view, cells), reference_color(view, cells)
         reference = self._usual_red if reference is None else reference
         stated = self._stated_scale(picture, red_px)
         standard_px = RED_CELL_UM / stated if stated else red_px
 
-        def read(tile: Tile) -> Cells:
-            if tile == probe:
-                return read_cells(self.models, view, cells, standard_px, reference)
-            return self._tile(picture, tile, red_px, standard_px, outline, reference)
+        if probe.box != whole_picture and view.red_px != guessed_px:
+            tiles = tiles_of(whole_picture, red_px)
+        parts, specks = [], []
+        for tile in tiles if probe.box != whole_picture else [probe]:
+            part = view if tile == probe else View.of(picture, red_px, tile.box, outline)
+            boxes = cells if tile == probe else detect(self.models["detector"], part)
+            parts.append((tile, self._read(part, boxes, standard_px, reference, no_color)))
+            specks += [] if of_slide else [specks_in(part)]
+        found = merged_tiles(parts, red_px) if len(parts) > 1 else parts[0][1]
+        field = replace(_usable(picture, red_px, stated, reference), no_color=no_color)
+        if not of_slide:
+            field = replace(field, specks=plainest(specks))
+            found = clear_of_ink(found, find_ink(picture), red_px)
+        return field, found.updated(slice(None), size=found.size * standard_px / red_px)
 
-        if probe.box == whole_picture:
-            found = read(probe)
-        else:
-            tiles = tiles if view.red_px == guessed_px else tiles_of(whole_picture, red_px)
-            found = merged_tiles([(tile, read(tile)) for tile in tiles], red_px)
-        return _usable(picture, red_px, stated, reference), found.updated(
-            slice(None), size=found.size * standard_px / red_px
-        )
+    def _read(self, view: View, cells: Cells, red_px: float, usual: Floats, no_color: ColorLoss | None) -> Cells:
+        local = reference_color(view, cells)
+        reference = usual if local is None else local
+        if no_color:
+            return only_located(read_cells(self.models, view, cells.where(cells.is_kind("red")), red_px, reference))
+        cells = read_cells(self.models, view, without_false_platelets(view, cells, reference), red_px, reference)
+        return told_from_red_cells(self.models, view, cells, red_px, reference)
 
     def single_cell(self, picture: Picture) -> tuple[Field, Cells]:
         """An image with one white cell in its middle."""
@@ -122,14 +147,6 @@ class Analyzer:
             return replace(field, refusal=refusal), Cells.of()
         return field, named
 
-    def _tile(
-        self, picture: Picture, tile: Tile, red_px: float, standard_px: float, outline: Floats | None, reference: Floats
-    ) -> Cells:
-        view = View.of(picture, red_px, tile.box, outline)
-        cells = detect(self.models["detector"], view)
-        local = reference_color(view, cells)
-        return read_cells(self.models, view, cells, standard_px, reference if local is None else local)
-
     def _stated_scale(self, picture: Picture, red_px: float) -> float | None:
         stated = self.um_per_px or picture.um_per_px or _if_like(self._site.photo_um_per_px(picture.size_px), red_px)
         return stated if stated and _BELIEVABLE_RED_UM[0] <= stated * red_px <= _BELIEVABLE_RED_UM[1] else None
@@ -142,6 +159,11 @@ def _if_like(um_per_px: float | None, red_px: float) -> float | None:
 
 def _agrees(um_per_px: float, red_px: float, fold: tuple[float, float]) -> bool:
     return fold[0] < um_per_px * red_px / RED_CELL_UM < fold[1]
+
+
+def _refused(picture: Picture, refusal: Refusal) -> tuple[Field, Cells]:
+    no_color: ColorLoss | None = "burnt_out" if refusal == quality.BURNT_OUT else None
+    return Field(picture.name, refusal, picture.size_px, no_color=no_color), Cells.of()
 
 
 def _usable(picture: Picture, red_px: float, stated: float | None, reference: Floats | None) -> Field:

@@ -5,7 +5,7 @@ import numpy as np
 
 from hemoscope.core.arrays import Floats, Mask, Rows
 from hemoscope.core.cells import Cells
-from hemoscope.core.labels import KINDS
+from hemoscope.core.labels import KINDS, UNIDENTIFIED
 from hemoscope.film.view import WORKING_RED_PX, View
 from hemoscope.images.picture import Picture, PixelBox
 from hemoscope.models.model import Model
@@ -70,8 +70,20 @@ def distinct_rows(cells: Cells) -> Rows:
     return np.sort(np.array(kept, np.intp).ravel())
 
 
+def only_located(cells: Cells) -> Cells:
+    """The red cells, to be counted but neither graded nor searched for parasites."""
+    reds = cells.where(cells.is_kind("red"))
+    known = {"box": reds.box, "size": reds.size, "detection": reds.detection}
+    return Cells.of(len(reds), kind="red", label=UNIDENTIFIED, whole=False, **known)
+
+
 def box_sides(boxes: Floats) -> Floats:
     return boxes[:, 2:] - boxes[:, :2]
+
+
+def lie_in(points: Floats, boxes: Floats) -> Mask:
+    """A row for each box, and a column for each point."""
+    return np.asarray(((points >= boxes[:, None, :2]) & (points <= boxes[:, None, 2:])).all(axis=2))
 
 
 def diameters(boxes: Floats) -> Floats:

@@ -6,6 +6,8 @@ import numpy as np
 from hemoscope.core.arrays import Rgb
 from hemoscope.core.cells import Cells
 from hemoscope.core.errors import Refusal
+from hemoscope.film.color import is_washed_out
+from hemoscope.film.detection import box_sides
 from hemoscope.film.view import WORKING_RED_PX, View
 
 BLURRED = Refusal("blurred", "Out of focus. Focus on the red cells, hold the camera still and take it again.")
@@ -14,16 +16,23 @@ THICK_FILM = Refusal("thick_film", "Looks like a thick film, which has no red ce
 NOT_BLOOD = Refusal("not_blood", "Does not look like a blood film. Check that this is the right file.")
 TOO_SMALL = Refusal("too_small", "The cells are too small to read. Use a higher objective or a larger photo.")
 NO_WHITE_CELL = Refusal("no_white_cell", "No white cell in the middle of the image. Whole fields go to film.")
+BURNT_OUT = Refusal("burnt_out", "Overexposed: the cells are washed out. Turn the lamp down and take it again.")
 REFUSAL_OF_SIGHT = {"thick_film": THICK_FILM, "not_blood": NOT_BLOOD, "too_fine": TOO_SMALL}
 
 SMALLEST_RED_PX = 14
 MOST_BLUR = 0.08  # of a red cell's width, as a Gaussian's sigma
 MOST_BLUR_OF_ONE_CELL = 0.105  # its scale is less certain
+# In a thick film, the usual score of what passes for red cells is at most the first number, and the second is more
+# than it has plain ones in a square of a red cell's width.
+_THICK_FILMS = ((0.8, 0.08), (0.62, 0.25))
+_PLAIN_RED, _CLEAR_GLASS = 0.6, 249  # a score, and a level of balanced green
 _FINE, _COARSE = 0.6, 2.4  # working pixels
 
 
 def refusal_of_sight(sight: str, thumbnail: Rgb) -> Refusal:
     """For a photo in which the scale model saw no thin film."""
+    if sight != "thick_film" and is_washed_out(thumbnail):
+        return BURNT_OUT
     gray = thumbnail[..., 1].astype(np.float32)
     structure = cv2.GaussianBlur(gray, (0, 0), 1) - cv2.GaussianBlur(gray, (0, 0), 6)
     contrast = np.percentile(np.abs(structure), 80) / (gray.mean() + 8)
@@ -41,7 +50,27 @@ def refusal_of_field(view: View, cells: Cells, red_px: float) -> Refusal | None:
     has_cells = (sure & cells.is_kind("red")).sum() >= 2 or (sure & cells.is_kind("white")).any()
     if blur_of(view) * view.red_px / red_px > MOST_BLUR:
         return BLURRED
-    return None if has_cells else EMPTY
+    if not has_cells:
+        return EMPTY
+    return THICK_FILM if _is_lysed(view, cells) else None
+
+
+def _is_lysed(view: View, cells: Cells) -> bool:
+    """A thick film has a stained haze where a thin one has plain red cells on clear glass."""
+    scores = cells.detection[cells.is_kind("red")]
+    usual = float(np.median(scores)) if len(scores) else 0.0
+    if usual > _THICK_FILMS[0][0] or view.is_close_up(view.red_px):
+        return False
+    between = np.full(view.image.shape[:2], 255, np.uint8) if view.lit is None else view.lit.copy()
+    area = cv2.countNonZero(between) / WORKING_RED_PX**2
+    area -= float(box_sides(cells.box[cells.is_kind("white")]).prod(axis=1).sum()) / view.red_px**2
+    for box in cells.box[~cells.is_kind("platelet")]:
+        x0, y0, x1, y1 = view.to_working(box.reshape(2, 2)).ravel().astype(int).tolist()
+        between[y0 : y1 + 1, x0 : x1 + 1] = 0
+    glass = cv2.blur(view.image[..., 1], (3, 3))[between > 0]
+    plain_cells = np.count_nonzero(scores > _PLAIN_RED)
+    few = any(usual <= score and plain_cells < cover * area for score, cover in _THICK_FILMS)
+    return few and len(glass) > 0 and bool(np.median(glass) < _CLEAR_GLASS)
 
 
 def refusal_of_cell(view: View, red_px: float, not_white: float, detected: bool) -> Refusal | None:

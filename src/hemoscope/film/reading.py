@@ -19,7 +19,6 @@ TYPICAL_RED_DENSITY = np.array([0.2, 0.38, 0.28], np.float32)
 # How much of a cell at the edge must show for it to be listed, in red-cell widths. A cut red cell can be neither graded
 # nor searched, so a field leaves it out; a close-up, where half the cells touch the edge, keeps it.
 _LEAST_RED, _LEAST_RED_IN_CLOSE_UP, _LEAST_WHITE = 0.97, 0.1, 0.5
-_CLOSE_UP_AREA = 64  # square red-cell widths
 _GIANT_PLATELET, _LARGEST_INFECTED = 0.9, 1.9  # red-cell widths
 _FEWEST_FOR_COLOR = 3  # red cells
 # The chance of being no white cell at which a box is sent back. It rises with the detector's score for a white box.
@@ -43,8 +42,7 @@ def read_cells(models: Mapping[str, Model], view: View, cells: Cells, red_px: fl
     whole, shown = uncut(cells.box, view), box_sides(cells.box).min(axis=1) / red_px
     cells = cells.updated(slice(None), whole=whole, size=diameters(cells.box) / red_px, confidence=cells.detection)
     cells = cells.updated(cells.is_kind("platelet"), label="platelet")
-    is_close_up = np.prod(view.picture.size_px) < _CLOSE_UP_AREA * red_px**2
-    least_red = _LEAST_RED_IN_CLOSE_UP if is_close_up else _LEAST_RED
+    least_red = _LEAST_RED_IN_CLOSE_UP if view.is_close_up(red_px) else _LEAST_RED
     sliver = shown < np.select([cells.is_kind("red"), cells.is_kind("white")], [least_red, _LEAST_WHITE], 0)
     cells = cells.where(whole | ~sliver)
     cells = cells.updated(_only_dark_red_cells(view, cells, reference), kind="red")

@@ -1,6 +1,7 @@
 """A part of a picture at the working scale and under even light, and crops from it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self, TypeVar
 
 import cv2
@@ -14,6 +15,7 @@ from hemoscope.images.picture import Picture, PixelBox
 from hemoscope.models.card import Card
 
 WORKING_RED_PX = 24
+_CLOSE_UP_AREA = 64  # square red-cell widths
 Crops = NDArray[np.uint8]  # (n, side, side, 3)
 Value = TypeVar("Value", bound=np.generic)
 
@@ -57,6 +59,10 @@ class View:
         """Working pixels for each of the picture's, in x and y."""
         return np.asarray(self.image.shape[1::-1] / np.subtract(self.box[2:], self.box[:2]), np.float32)
 
+    def is_close_up(self, red_px: float) -> bool:
+        """Whether the whole picture is so small that half of its cells touch the edge."""
+        return self.picture.size_px[0] * self.picture.size_px[1] < _CLOSE_UP_AREA * red_px**2
+
     def to_working(self, points: Floats) -> Floats:
         return np.asarray((points - self.box[:2]) * self.zoom, np.float32)
 
@@ -65,8 +71,12 @@ class View:
 
     def densities(self, centers: Floats) -> Floats:
         """The optical density of the middle of a cell at each center."""
+        return density(self.at(self._middles, centers))
+
+    @cached_property
+    def _middles(self) -> Rgb:
         side = round(0.7 * WORKING_RED_PX)
-        return density(self.at(np.asarray(cv2.blur(self.image, (side, side)), np.uint8), centers))
+        return np.asarray(cv2.blur(self.image, (side, side)), np.uint8)
 
     def red_density(self, centers: Floats) -> Floats:
         """The median color of the red cells at `centers`: the film's own reference for its stain."""

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from hemoscope.core.arrays import Rows
+from hemoscope.core.evidence import Evidence
+from hemoscope.core.film import Film
 from hemoscope.core.findings import Finding
 from hemoscope.screening.cell_findings import cell_finding
 from hemoscope.screening.differential import counted_once
@@ -14,6 +16,8 @@ from hemoscope.screening.limits import Limits
 from hemoscope.screening.names import counted
 from hemoscope.screening.ordering import doubtful_first, highest_first
 from hemoscope.screening.result import FilmResult
+
+_COLOR_LOSSES = {"gray": ("gray", "Take photos in color."), "burnt_out": ("overexposed", "Turn the lamp down.")}
 
 
 def _is_telling(excess: Excess, limits: Limits) -> bool:
@@ -72,9 +76,26 @@ def second_opinions(result: FilmResult) -> Iterator[Finding]:
         yield cell_finding("second_opinion", "none", headline, cells=result.film.cells, rows=rows)
 
 
+def _without_color(film: Film) -> Iterator[Finding]:
+    losses = Counter(
+        field.no_color
+        for field in film.fields
+        if field.no_color and (field.refusal is None or field.refusal.code in _COLOR_LOSSES)  # not if it was left out
+    )
+    if losses:
+        states, cures = zip(*(_COLOR_LOSSES[loss] for loss in sorted(losses)), strict=True)
+        share = f"{losses.total():,} of {counted(len(film.fields), 'image')}"
+        what = "parasites, platelets, white-cell types or red-cell shapes" if "red" in film.scope.kinds else "the type"
+        headline = f"{share} {'is' if losses.total() == 1 else 'are'} {' or '.join(states)}"
+        detail = f"Cannot tell {what} there. {' '.join(cures)}"
+        evidence = Evidence(values=frozenset({("no_color", losses.total())}))
+        yield Finding("no_color", "insufficient", headline, detail, evidence=evidence)
+
+
 def coverage(result: FilmResult, mcv_fl: float | None) -> Iterator[Finding]:
     """Whether enough was seen, and what was left out."""
     film, limits, red = result.film, result.limits, result.red_cells
+    yield from _without_color(film)
     short = []
     if result.too_few_white:
         short.append(f"{result.differential.total} of the {limits.white_cells:,.0f} white cells")
@@ -88,7 +109,10 @@ def coverage(result: FilmResult, mcv_fl: float | None) -> Iterator[Finding]:
 
     if refused := sum(not field.usable for field in film.fields):
         yield Finding("refused", "none", f"{refused:,} of {counted(len(film.fields), 'image')} could not be used")
-    if repeats := int(np.count_nonzero(film.cells.repeat)):
+    if dust := int(np.count_nonzero(~film.cells.listed)):
+        headline = f"Left out as dust or burnt-in text, since they recur at one place: {counted(dust, 'speck')}"
+        yield Finding("dust", "none", headline, "Clean the camera and the lenses.")
+    if repeats := int(np.count_nonzero(film.cells.repeat & film.cells.listed)):
         yield Finding("repeats", "none", f"Seen in more than one image and counted once: {counted(repeats, 'cell')}")
     if red and any(field.usable and field.scale_assumed for field in film.fields):
         headline = (

@@ -49,6 +49,8 @@ class Layout:
         box = cells.box[rows].astype(np.float64)
         self.red_px = field.red_px or max(1.0, float(np.median((box[:, 2:] - box[:, :2])[is_red])))
         self.size = np.array(field.size_px if all(field.size_px) else box[:, 2:].max(axis=0) + self.red_px)
+        if field.photo_box:
+            self.size, box = np.subtract(field.photo_box[2:], field.photo_box[:2]), box - field.photo_box[:2] * 2
         self.size, box = self.size / self.red_px, box / self.red_px
         sides = box[:, 2:] - box[:, :2]
         self.area = sides.prod(axis=1)

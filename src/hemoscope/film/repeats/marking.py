@@ -7,10 +7,14 @@ import numpy as np
 from hemoscope.core.arrays import Rows
 from hemoscope.core.cells import Cells
 from hemoscope.core.film import Field
+from hemoscope.film.dust import is_dust
 
 
 def mark_repeats(fields: Sequence[Field], cells: Cells) -> Cells:
-    """Set `repeat` on all sightings of a cell but one: the first that shows it whole. `same_cell` links them."""
+    """Set `repeat` on all sightings of a cell but one: the first that shows it whole. `same_cell` links them.
+
+    What is seen again although the film has moved is `dust`.
+    """
     repeat, same_cell = np.zeros(len(cells), bool), np.arange(len(cells))
     original = np.arange(len(cells))  # differs for the cells of a file that came twice
     by_field = np.argsort(cells.field, kind="stable")
@@ -18,7 +22,12 @@ def mark_repeats(fields: Sequence[Field], cells: Cells) -> Cells:
     is_red = cells.is_kind("red")
     seen: dict[tuple[tuple[int, int], int], Rows] = {}
     photos: list[tuple[Field, Rows]] = []
-    for field, rows in zip(fields, np.split(by_field, starts), strict=False):
+    rows_of = np.split(by_field, starts)
+    in_turn = np.zeros(len(cells), np.int32)
+    # A view that was taken again in color counts there, even though the gray one came first.
+    colored_first = sorted(zip(fields, rows_of, strict=False), key=lambda photo: photo[0].no_color is not None)
+    for turn, (field, rows) in enumerate(colored_first):
+        in_turn[rows] = turn
         fingerprint = (field.size_px, hash(cells.box[rows].tobytes()))
         if fingerprint in seen:  # the same file again, however few its cells
             repeat[rows], original[rows] = True, seen[fingerprint]
@@ -28,8 +37,9 @@ def mark_repeats(fields: Sequence[Field], cells: Cells) -> Cells:
     if len(photos) > 1:
         from hemoscope.film.repeats.sightings import later_sightings  # SciPy is slow to import
 
-        later, same_cell = later_sightings(photos, cells)
+        later, same_cell = later_sightings(photos, cells.updated(slice(None), field=in_turn))
         repeat |= later
     same_cell = same_cell[original]
     same_cell[~np.isin(same_cell, same_cell[repeat])] = -1
-    return cells.updated(slice(None), repeat=repeat, same_cell=same_cell)
+    cells = cells.updated(slice(None), repeat=repeat, same_cell=same_cell)
+    return cells.updated(slice(None), dust=is_dust(fields, rows_of, cells))

@@ -13,9 +13,11 @@ import numpy as np
 from hemoscope.core.cells import Cells
 from hemoscope.core.errors import Refusal
 from hemoscope.core.film import Field
+from hemoscope.film.detection import only_located
 from hemoscope.film.pool import in_order
+from hemoscope.film.quality import BURNT_OUT
 from hemoscope.film.slides.monolayer import monolayer_first
-from hemoscope.film.slides.survey import commonest, survey
+from hemoscope.film.slides.survey import Survey, commonest, survey
 from hemoscope.film.tiles import Tile, merged_tiles, near_core, tiles_of
 from hemoscope.images.picture import Picture
 from hemoscope.images.window import Window
@@ -42,7 +44,7 @@ def read_slide(
     """Boxes and regions are in the pixels of level 0. `progress` is told the share that is done."""
     everything = (0, 0, *slide.size_px)
     if math.prod(slide.size_px) <= _ONE_FIELD_PIXELS:
-        field, cells = analyzer.field(Window(slide, everything).loaded())
+        field, cells = analyzer.field(Window(slide, everything).loaded(), of_slide=True)
         return replace(field, regions=(everything,) if field.usable else ()), cells
     seen = survey(slide, analyzer, workers)
     if isinstance(seen, Refusal):
@@ -52,7 +54,7 @@ def read_slide(
 
     parts, refusals = [], []
     white = total = 0
-    with closing(in_order(lambda tile: _read_tile(slide, tile, analyzer, seen.red_px), tiles, workers)) as results:
+    with closing(in_order(lambda tile: _read_tile(slide, tile, analyzer, seen), tiles, workers)) as results:
         for done, (tile, found) in enumerate(zip(tiles, results, strict=True), 1):
             if isinstance(found, Refusal):
                 refusals.append(found)
@@ -67,16 +69,19 @@ def read_slide(
     if not parts:
         return Field(slide.name, commonest(refusals), slide.size_px), Cells.of()
     read = [tile for tile, _ in parts]
-    field = replace(seen.field, size_px=slide.size_px, regions=tuple(tile.core for tile in read))
+    field = replace(seen.field, size_px=slide.size_px, photo_box=None, regions=tuple(tile.core for tile in read))
     return field, _within(merged_tiles(parts, seen.red_px), read, grid)
 
 
-def _read_tile(slide: Picture, tile: Tile, analyzer: Analyzer, red_px: float) -> Cells | Refusal:
+def _read_tile(slide: Picture, tile: Tile, analyzer: Analyzer, seen: Survey) -> Cells | Refusal:
     window = Window(slide, tile.box)
     field, cells = analyzer.field(
-        window.loaded() if math.prod(window.size_px) < _LOADED_TILE_PIXELS else window, red_px
+        window.loaded() if math.prod(window.size_px) < _LOADED_TILE_PIXELS else window, seen.red_px, of_slide=True
     )
-    return field.refusal or near_core(tile, cells.updated(slice(None), box=cells.box + tile.box[:2] * 2), red_px)
+    if field.no_color and not seen.field.no_color:  # its red cells would count against the other tiles' platelets
+        return field.refusal or BURNT_OUT
+    cells = only_located(cells) if seen.field.no_color else cells
+    return field.refusal or near_core(tile, cells.updated(slice(None), box=cells.box + tile.box[:2] * 2), seen.red_px)
 
 
 def _sure_white(tile: Tile, cells: Cells, red_px: float) -> int:

@@ -8,12 +8,15 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from hemoscope.core.arrays import Floats
 from hemoscope.core.errors import Refusal
 from hemoscope.core.film import Field
 from hemoscope.film.pool import in_order
+from hemoscope.film.red import lying_free
 from hemoscope.film.slides.monolayer import part_of
 from hemoscope.images.picture import Picture, PixelBox, size_within
 from hemoscope.images.window import Window
@@ -26,6 +29,7 @@ _PROBE_PX = 1280
 _PROBE_QUANTILES = (0.35, 0.45, 0.25, 0.55, 0.15, 0.05, 0.7, 0.85)  # of darkness, the likeliest monolayer first
 _ENOUGH_PROBES = 3
 _STAINED = 0.015  # darker than the brightest part by this share
+_FILL_PX, _DARKER_THAN_GLASS = 5, 0.03  # a fill is flat over this many pixels of the map
 _GREEN = 1  # the channel that red cells absorb most
 
 
@@ -51,16 +55,21 @@ class _Probe:
 
 def survey(slide: Picture, analyzer: Analyzer, workers: int | None) -> Survey | Refusal:
     """A few fields are analyzed like photos; their counts turn the map's darkness into cover."""
-    brightness = slide.read(size_within(slide.size_px, _MAP_PX))[..., _GREEN].astype(np.float32)
+    brightness = _without_fill(slide.read(size_within(slide.size_px, _MAP_PX))[..., _GREEN])
 
     def probe(box: PixelBox) -> _Probe:
         window = Window(slide, box).loaded()
-        field, cells = analyzer.field(window)
+        field, cells = analyzer.field(window, of_slide=True)
         red = cells.is_kind("red")
-        cover = red.sum() * math.pi / 4 * (field.red_px or 0) ** 2 / math.prod(window.size_px)
-        glass = np.quantile(window.read(size_within(window.size_px, _PROBE_PX // 4))[..., _GREEN], 0.9)
-        mean = part_of(brightness, slide.size_px, box).mean()
-        return _Probe(field, float(mean), float(glass), float(cover), cells.whole[red].sum() / max(1, red.sum()))
+        # A probe at the edge of the scanned area stands for the part of it that was scanned.
+        x0, y0, x1, y1 = (round(edge) for edge in field.photo_box or (0, 0, *window.size_px))
+        cover = red.sum() * math.pi / 4 * (field.red_px or 0) ** 2 / ((x1 - x0) * (y1 - y0))
+        small = window.read(size_within((x1 - x0, y1 - y0), _PROBE_PX // 4), (x0, y0, x1, y1))
+        glass = np.quantile(small[..., _GREEN], 0.9)
+        mean = part_of(brightness, slide.size_px, (box[0] + x0, box[1] + y0, box[0] + x1, box[1] + y1)).mean()
+        free = lying_free(cells, field.red_px or 0) if field.no_color else cells.whole  # it grades none
+        separate = free[red].sum() / max(1, red.sum())
+        return _Probe(field, float(mean), float(glass), float(cover), separate)
 
     probes = []
     with closing(in_order(probe, _probe_boxes(brightness, slide.size_px), workers)) as results:
@@ -79,6 +88,17 @@ def survey(slide: Picture, analyzer: Analyzer, workers: int | None) -> Survey | 
     typical = sorted(best, key=lambda probe: probe.field.red_px or 0)[len(best) // 2].field
     cover = np.asarray((1 - brightness / glass) / darkness_of_full_cover, np.float32)
     return Survey(typical, typical.red_px or 0, cover)
+
+
+def _without_fill(green: NDArray[np.uint8]) -> Floats:
+    """Scanners fill what they did not scan with one color, often black. Here it is white, as if it were bare."""
+    around = np.ones((_FILL_PX, _FILL_PX), np.uint8)
+    flat = cv2.morphologyEx(green, cv2.MORPH_GRADIENT, around) <= 1
+    if flat.all():
+        return green.astype(np.float32)
+    fill = flat & (green < (1 - _DARKER_THAN_GLASS) * np.percentile(green[~flat], 95))
+    widened = cv2.dilate(fill.astype(np.uint8), np.ones((_FILL_PX + 2, _FILL_PX + 2), np.uint8))
+    return np.where(widened, 255, green).astype(np.float32)
 
 
 def commonest(refusals: list[Refusal]) -> Refusal:
