@@ -13,6 +13,7 @@ from hemoscope.core.film import Film
 from hemoscope.core.findings import DEFAULT_K
 from hemoscope.film.analyzer import Analyzer
 from hemoscope.film.evidence import cell_evidence, overlay
+from hemoscope.film.live.video import with_views_of_videos
 from hemoscope.film.stream import read_film, read_single_cells
 from hemoscope.images.sources import ImageInput, Source, find_sources
 from hemoscope.opinion.review import with_second_opinions
@@ -93,7 +94,7 @@ def analyze_film(
     threads: int | None = None,
     progress: Progress | None = None,
 ) -> Analysis:
-    """Screen one patient's film from its photos, folders, slides or RGB arrays.
+    """Screen one patient's film from its photos, videos, folders, slides or RGB arrays.
 
     `cbc` is whatever `screen_cbc` takes, or one of its samples; `sample` names one of several. An image that cannot be
     used is listed with its reason. Raises InputError if the call is wrong or no image can be read.
@@ -101,6 +102,7 @@ def analyze_film(
     judge = _judge(k, Patient(age_years, sex), limits, _blood_count(cbc, sample, models, limits))
     sources = find_sources(images)
     analyzer = _analyzer(sources, models, um_per_px, site, threads)
+    sources = with_views_of_videos(sources, analyzer, progress)
     film = read_film(sources, analyzer, progress, whole_slide=whole_slide, workers=threads)
     return Analysis.of(judge(audited(film, sources, analyzer)), sources, analyzer, threads)
 

@@ -14,7 +14,9 @@ from hemoscope.core.findings import DEFAULT_K
 
 
 def film(
-    paths: Annotated[list[str], Argument(metavar="PATH...", help="Photos, folders or slides, all of one film.")],
+    paths: Annotated[
+        list[str], Argument(metavar="PATH...", help="Photos, videos, folders or slides, all of one film.")
+    ],
     cbc: Annotated[Path | None, Option(metavar="FILE", help="The same patient's blood count.")] = None,
     sample: Annotated[str | None, Option(metavar="ID", help="Which sample, where the CBC file holds several.")] = None,
     columns: counts.Columns = None,

@@ -31,6 +31,7 @@ class Field:
     photo_box: Box | None = None  # where the photo lies inside a window's frame or a margin
     no_color: ColorLoss | None = None  # then it shows red cells only, and none is searched for parasites
     specks: tuple[int, ...] = ()  # x, y, x, y, ... of its small dark spots, plainest first, to tell dust by
+    place: str = ""  # the text of its `Place`, for a view that was kept while the stage moved
 
     @property
     def usable(self) -> bool:

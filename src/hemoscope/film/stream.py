@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from hemoscope.core.cells import Cells
 from hemoscope.core.errors import InputError, Refusal
 from hemoscope.core.film import SINGLE_WHITE_CELLS, Field, Film
+from hemoscope.core.place import Place
 from hemoscope.film.pool import PixelBudget, in_order
 from hemoscope.film.repeats import mark_repeats
+from hemoscope.images.failures import reading
+from hemoscope.images.jpeg import JpegPicture
 from hemoscope.images.picture import Picture
+from hemoscope.images.pixels import Reserve
 from hemoscope.images.sources import Source, series_of
 
 if TYPE_CHECKING:
@@ -20,6 +25,19 @@ if TYPE_CHECKING:
 Progress = Callable[[int, int], None]  # sources done and in all; for a lone slide, percent and 100
 Partway = Callable[[float], None]
 UNREADABLE = "unreadable"
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AnalyzedSource(Source):
+    """A video's view, which had to be analyzed to be chosen."""
+
+    field: Field
+    cells: Cells
+    jpeg: Callable[[], bytes]
+
+    def open(self, reserve: Reserve | None = None) -> Picture:
+        with reading(self.name):
+            return JpegPicture(self.jpeg(), self.name, reserve)
 
 
 def read_film(
@@ -34,7 +52,9 @@ def read_film(
 
     def analyze(picture: Picture, partway: Partway) -> tuple[Field, Cells]:
         if not getattr(picture, "is_slide", False):
-            return analyzer.field(picture)
+            field, cells = analyzer.field(picture)
+            place = Place.read(getattr(picture, "comment", ""))
+            return replace(field, place=place.text) if place else field, cells
         from hemoscope.film.slides.reader import read_slide
 
         with one_slide_at_a_time:  # each has threads of its own
@@ -68,6 +88,8 @@ def _read_all(
 
     def read(position: int) -> tuple[Field, Cells]:
         source = sources[position]
+        if isinstance(source, AnalyzedSource):
+            return source.field, source.cells
         if position in companions:
             return Field(source.name, Refusal("same_slide", f"Part of the slide {companions[position]}.")), Cells.of()
         try:

@@ -34,6 +34,7 @@ class JpegPicture(PyramidPicture):
         width, height = self._stored_size = header.size
         check_size(width, height, reserve)
         self._cmyk = header.mode == "CMYK"
+        self.comment = bytes(header.info.get("comment", b"")).decode("latin-1")
         self._orientation = orientation_of(header)
         super().__init__(name, (height, width) if swaps_sides(self._orientation) else (width, height))
         reductions = () if self._deep else range(_MOST_HALVINGS + 1)
@@ -60,6 +61,12 @@ class JpegPicture(PyramidPicture):
         image = JpegImageFile(io.BytesIO(self._data))  # slower, but passes over the stray bytes that cameras leave
         image.draft(None, (max(1, image.width >> halvings), max(1, image.height >> halvings)))
         return pillow_pixels(image)
+
+
+def with_comment(jpeg: bytes, comment: str) -> bytes:
+    """For a file that begins with a JFIF header, which must stay first."""
+    at = 4 + struct.unpack_from(">H", jpeg, 4)[0]
+    return b"".join([jpeg[:at], b"\xff\xfe", struct.pack(">H", len(comment) + 2), comment.encode("ascii"), jpeg[at:]])
 
 
 def _deep_pixels(data: bytes) -> Rgb:

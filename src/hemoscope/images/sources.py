@@ -21,6 +21,7 @@ from hemoscope.images.photo import open_photo
 from hemoscope.images.picture import Picture
 from hemoscope.images.pillow import pillow_rgb
 from hemoscope.images.pixels import Reserve, as_rgb
+from hemoscope.images.video import VIDEO_SUFFIXES
 
 PHOTO_SUFFIXES = frozenset(
     (".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".bmp", ".webp", ".heic", ".heif")
@@ -29,7 +30,7 @@ SLIDE_SUFFIXES = frozenset((".svs", ".ndpi", ".mrxs", ".dcm", ".scn", ".bif", ".
 _TIFF_SUFFIXES = (".tif", ".tiff", ".btf")
 # Listed as unreadable, so that nobody believes that they were counted.
 _OTHER_IMAGE_SUFFIXES = frozenset((".gif", ".avif", ".jp2", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".vsi"))
-_IMAGE_SUFFIXES = PHOTO_SUFFIXES | SLIDE_SUFFIXES | _OTHER_IMAGE_SUFFIXES
+_IMAGE_SUFFIXES = PHOTO_SUFFIXES | SLIDE_SUFFIXES | VIDEO_SUFFIXES | _OTHER_IMAGE_SUFFIXES
 _SYSTEM_FOLDERS = frozenset(("__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"))
 
 

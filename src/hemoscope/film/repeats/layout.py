@@ -17,6 +17,7 @@ Reals = NDArray[np.float64]
 
 NEIGHBORS = 4
 _AT_EDGE = 0.08  # a box this near the photo's edge touches it
+_CLEAR_OF_EDGE = 0.6  # for a middle
 _LEAST_VISIBLE = 0.35  # the middle of a thinner sliver cannot be placed
 
 
@@ -92,6 +93,10 @@ class Layout:
         """Where a red cell would have been found: inside the photo, and inside an eyepiece's circle."""
         middle, radius = self._circle
         return np.asarray((self.from_edge(points) > 0.2) & (np.abs(points - middle) <= radius))
+
+    def lists(self, points: Points) -> Mask:
+        """Where a red cell would have been listed for certain: a field leaves out those that its edge cuts."""
+        return self.shows(points) & (self.from_edge(points) > _CLEAR_OF_EDGE)
 
     def from_edge(self, points: Points) -> Reals:
         x, y = points.real, points.imag

@@ -12,8 +12,10 @@ from scipy.spatial import KDTree
 from hemoscope.core.arrays import Mask, Rows
 from hemoscope.core.cells import Cells
 from hemoscope.core.film import Field
+from hemoscope.core.place import Place
 from hemoscope.film.repeats.candidates import candidates
 from hemoscope.film.repeats.layout import NEIGHBORS, Layout, Placement, as_xy
+from hemoscope.film.repeats.placed import cut_by_the_rim, placed_overlaps
 from hemoscope.film.repeats.proof import frames_coincide, proven_placement
 
 _FALSE_MATCHES_PER_FILM = 1e-3
@@ -29,8 +31,12 @@ def later_sightings(photos: Sequence[tuple[Field, Rows]], cells: Cells) -> tuple
     """Which rows are repeats, and for each row a number that the sightings of one cell share."""
     layouts = [Layout(field, cells, rows) for field, rows in photos]
     searched = [layout for layout in layouts if len(layout.red) > NEIGHBORS]
-    overlaps: list[_Overlap] = []
+    places = [Place.read(field.place) for field, _ in photos]
+    placed = list(placed_overlaps(layouts, places))
+    overlaps = [_overlap(layouts, *pair) for pair in placed]
     repeat, same_cell = np.zeros(len(cells), bool), np.arange(len(cells))
+    if overlaps:
+        repeat, same_cell = _all_but_best(overlaps, layouts, cells)
     while len(searched) > 1 and (found := list(_overlaps(searched))):
         overlaps += found
         repeat, same_cell = _all_but_best(overlaps, layouts, cells)
@@ -38,6 +44,8 @@ def later_sightings(photos: Sequence[tuple[Field, Rows]], cells: Cells) -> tuple
         if len(searched) - len(originals) < 2:
             break
         searched = originals
+    rim = cut_by_the_rim(layouts, placed)
+    repeat[rim] |= ~cells.infected[rim]
     return repeat, same_cell
 
 
@@ -51,13 +59,16 @@ def _overlaps(layouts: Sequence[Layout]) -> Iterator[_Overlap]:
         pairs_as_near = len(layouts) * abs(candidate.a - candidate.b)  # photos taken in a row overlap most often
         if placement := proven_placement(a, b, candidate, math.log(pairs_as_near / _FALSE_MATCHES_PER_FILM)):
             proven.add(pair)
-            earlier, later, placed = (
-                (a, b, placement.backward(b.points))
-                if candidate.a < candidate.b
-                else (b, a, placement.forward(a.points))
-            )
-            covered = later.rows if frames_coincide(a, b, placement) else later.rows[earlier.shows(placed)]
-            yield _Overlap(_same_cells(a, b, placement), covered)
+            yield _overlap(layouts, candidate.a, candidate.b, placement)
+
+
+def _overlap(layouts: Sequence[Layout], first: int, second: int, placement: Placement) -> _Overlap:
+    a, b = layouts[first], layouts[second]
+    earlier, later, placed = (
+        (a, b, placement.backward(b.points)) if first < second else (b, a, placement.forward(a.points))
+    )
+    covered = later.rows if frames_coincide(a, b, placement) else later.rows[earlier.lists(placed)]
+    return _Overlap(_same_cells(a, b, placement), covered)
 
 
 def _same_cells(a: Layout, b: Layout, placement: Placement) -> Rows:
