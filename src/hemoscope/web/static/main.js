@@ -1,19 +1,25 @@
-// The frame around the pages, and which page an address shows. Addresses hold random ids, never a patient's.
+// Which page an address shows. Addresses hold random ids, never a patient's.
 
-import { api } from "./lib/api.js";
-import { button, fill, h, repeat } from "./lib/dom.js";
-import { badge } from "./lib/words.js";
 import { casePage } from "./case/page.js";
-import { cbcListPage, cbcListsPage } from "./pages/cbc.js";
+import { frame } from "./frame.js";
+import { ask, connection, newKey } from "./lib/api.js";
+import { fill, h } from "./lib/dom.js";
+import { refuseStrayDrops } from "./lib/files.js";
+import { actOnce } from "./lib/gestures.js";
+import { CellTypes } from "./lib/cell-types.js";
+import { photosAreHeld } from "./lib/uploads.js";
+import { cbcListPage } from "./pages/cbc-list.js";
+import { cbcListsPage } from "./pages/cbc-lists.js";
 import { cellPage } from "./pages/cell.js";
 import { newCasePage } from "./pages/new-case.js";
 import { settingsPage } from "./pages/settings.js";
-import { linkPage, signInPage } from "./pages/sign-in.js";
+import { linkPage, signInAgain, signInPage } from "./pages/sign-in.js";
 import { worklistPage } from "./pages/worklist.js";
 
-const SECTIONS = { "": "Worklist", cbc: "CBC lists", cell: "Try one cell", settings: "Settings" };
 const top = document.getElementById("top");
 const page = document.getElementById("page");
+const visits = new Map(); // not in the browser's history, which is written to disk: a search may name a patient
+let visit = {};
 let session = null;
 let leaving = new AbortController();
 
@@ -22,71 +28,59 @@ function pageFor(section, id) {
   return section === "cbc" ? (id ? cbcListPage : cbcListsPage) : (pages[section] ?? worklistPage);
 }
 
-async function show() {
+/** What this step of the history remembers. Back finds a page as it was left, and a link opens it afresh. */
+function currentVisit() {
+  if (!visits.has(history.state)) {
+    history.replaceState(newKey(), "");
+    visits.set(history.state, { scroll: 0 });
+  }
+  return visits.get(history.state);
+}
+
+async function show(failure) {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
-  for (const open of document.querySelectorAll("dialog")) open.close();
-  const [section = "", id = ""] = location.hash.slice(2).split("/").map(encodeURIComponent);
-  let content;
-  try {
-    if (section === "setup" || section === "password") {
-      session = null;
-      content = linkPage(id, section === "setup");
-    } else {
-      session ??= await signedIn();
-      content = session ? await pageFor(section, id)({ id, signal, ...session }) : signInPage(show);
-    }
-  } catch (error) {
-    content = h(".empty", h("h1", error.message), h("a", { href: "#/" }, "Back to the worklist"));
-  }
+  visit.scroll = page.scrollTop;
+  visit = currentVisit();
+  for (const open of document.querySelectorAll("dialog:not(.lock)")) open.close();
+  const [section = "", id = "", part = ""] = location.hash.slice(2).split("/").map(encodeURIComponent);
+  page.inert = true; // until the next page is there, a click would act on the one that was left
+  const content = failure ? deadEnd(failure) : await contentOf(section, { id, part, signal }).catch(deadEnd);
   if (signal.aborted) return;
-  fill(top, session && header(section, signal));
+  fill(top, session && frame(session.user, section, signal));
   fill(page, content);
+  Object.assign(page, { inert: false, scrollTop: visit.scroll });
   page.querySelector("[autofocus]")?.focus({ preventScroll: true });
+}
+
+async function contentOf(section, place) {
+  if (section === "setup" || section === "password") {
+    session = connection.signIn = null;
+    return linkPage(place.id, section === "setup");
+  }
+  session ??= await signedIn();
+  return session ? pageFor(section, place.id)({ ...place, visit, ...session }) : signInPage(() => show());
+}
+
+function deadEnd(error) {
+  const retry = error.status !== 404 && h("button", { onclick: () => show() }, "Try again");
+  return h(".empty", h("h1", error.message), retry, h("a", { href: "#/" }, "Back to the worklist"));
 }
 
 async function signedIn() {
   try {
-    const [user, labels] = await Promise.all([api("GET", "/session"), api("GET", "/labels")]);
-    return { user, labels };
+    const [user, types] = await Promise.all([ask("/session"), ask("/cell-types")]);
+    connection.signIn = () => signInAgain(user);
+    return { user, types: new CellTypes(types) };
   } catch (error) {
     if (error.status !== 401) throw error;
     return null;
   }
 }
 
-function header(section, signal) {
-  const current = section in SECTIONS ? section : "";
-  const link = ([path, text]) => h("a", { href: `#/${path}`, "aria-current": path === current ? "page" : null }, text);
-  const alarm = h("a.alarm", { href: "#/", title: "Urgent results that nobody has acknowledged" });
-  const checkAlerts = async () => {
-    const { total } = await api("GET", "/alerts");
-    fill(alarm, total > 0 && badge("urgent", `${total} urgent`));
-    document.title = total ? `(${total} urgent) hemoscope` : "hemoscope";
-  };
-  checkAlerts().catch(() => {});
-  repeat(signal, () => 4000, checkAlerts);
-  addEventListener("alerts-changed", checkAlerts, { signal });
-  const signOut = async () => {
-    await api("DELETE", "/session");
-    location.replace("/");
-  };
-  return [
-    h("a.brand", { href: "#/" }, h("img", { src: "/static/icon.svg", alt: "" }), "hemoscope"),
-    h("nav", { "aria-label": "Main" }, Object.entries(SECTIONS).map(link)),
-    h("span.offline-note", badge("failed", "No connection")),
-    alarm,
-    h("span.who", session.user.name),
-    button("Sign out", signOut, ".quiet.small"),
-  ];
-}
-
-addEventListener("hashchange", show);
-addEventListener("signed-out", () => {
-  if (!session) return;
-  session = null;
-  show();
-});
-// A file dropped beside a drop zone would otherwise replace the page.
-for (const type of ["dragover", "drop"]) addEventListener(type, (event) => event.preventDefault());
+addEventListener("hashchange", () => show());
+addEventListener("page-gone", (event) => show(event.detail));
+addEventListener("beforeunload", (event) => (connection.waiting || photosAreHeld()) && event.preventDefault());
+actOnce();
+refuseStrayDrops();
 show();

@@ -1,16 +1,18 @@
 // Working through cells: the galleries, the selection, the label buttons and the evidence beside them.
 
-import { api, apiUrl } from "../lib/api.js";
-import { attempt, button, dialog, fill, h } from "../lib/dom.js";
-import { facts, heatMaps, probabilities } from "../lib/explain.js";
-import { percent } from "../lib/words.js";
-import { openField } from "./field.js";
-import { Galleries, cellName } from "./galleries.js";
-import { KIND_NAMES, Palette } from "./palette.js";
+import { ask } from "../lib/api.js";
+import { KIND_NAMES } from "../lib/cell-types.js";
+import { attempt, dialog, h } from "../lib/dom.js";
+import { openCell } from "./field.js";
+import { Galleries } from "./galleries.js";
+import { Inspector } from "./inspector.js";
+import { kSlider } from "./k-slider.js";
+import { Palette } from "./palette.js";
 import { Selection } from "./selection.js";
 
 const MOVES = ["ArrowLeft", "ArrowRight", "ArrowUp", "ArrowDown", "Home", "End"];
 const MORE = 120;
+const REACTION_MS = 600; // a key this soon after a refusal was meant for the next cell
 const NOTHING = {
   white: "No white cells yet.",
   red: "No red cells yet.",
@@ -22,23 +24,25 @@ export class CellBoard {
   #tab = null;
   #longer = new Map(); // how many cells to show of the galleries that go past their first page
   #drawing = 0;
-  #inspecting = "";
-  #inspector = h("aside.inspector", { "aria-label": "The selected cell" });
+  #seen = 0; // the revision that the tiles show
+  #refusedAt = -Infinity;
+  #refused = []; // cells of a refused change that the galleries would not show
 
-  constructor(review, labels, signal) {
-    Object.assign(this, { review, labels });
-    this.galleries = new Galleries(review, labels, signal, {
+  constructor(review, types, thumbnails) {
+    this.review = review;
+    this.inspector = new Inspector(review, types);
+    this.galleries = new Galleries(types, thumbnails, {
       more: (gallery) => {
         this.#longer.set(gallery.key, Math.min(5000, gallery.cells.length + MORE));
         return this.show(this.#tab);
       },
       selectAll: (grid) => this.selection.set(grid.children, grid.firstChild),
     });
-    this.palette = new Palette(labels, {
+    this.palette = new Palette(types, {
       judge: (correction) => this.#judge(correction),
       clear: () => this.selection.only(null),
       details: async () => {
-        const content = await this.#details(this.selection.current.cell);
+        const content = await this.inspector.details(this.selection.current.cell);
         dialog("Cell", () => h(".stack", content), ".cell-dialog");
       },
     });
@@ -52,12 +56,15 @@ export class CellBoard {
       "dblclick",
       (event) => event.target.closest(".tile") && this.#showInField(),
     );
-    this.element = h(".board", h(".board-main", this.galleries.element, this.palette.element), this.#inspector);
+    this.element = h(".board", h(".board-main", this.galleries.element, this.palette.element), this.inspector.element);
   }
 
   async show(tab) {
     const drawing = ++this.#drawing;
-    if (tab !== this.#tab) this.selection.set([], null, false);
+    if (tab !== this.#tab) {
+      this.selection.set([], null, false);
+      this.#refused = [];
+    }
     this.#tab = tab;
     const { view } = this.review;
     const finding = [...view.findings, ...view.notes].find((each) => tab === `finding.${each.code}`);
@@ -71,6 +78,8 @@ export class CellBoard {
     const focused = this.galleries.element.contains(document.activeElement) && document.activeElement.matches(".tile");
     const empty = !galleries.length && h("p.empty", this.review.busy ? "Analyzing…" : NOTHING[tab]);
     const lead = tab === "unusual" ? this.slider.update(empty) : finding ? h("p.lead", finding.text) : empty;
+    this.#seen = view.revision;
+    if (this.#refused.length) galleries = [this.#refusedGallery(galleries), ...galleries].filter((each) => each.count);
     this.galleries.draw(galleries, { lead, named: !(tab in KIND_NAMES) });
     this.selection.prune(focused);
   }
@@ -99,11 +108,9 @@ export class CellBoard {
     else if (key === "Escape") selection.only(null);
     else if (!selection.chosen.size) return false;
     else if (key.toLowerCase() === "f") this.#showInField();
-    else if (event.repeat)
-      return false; // a key held down must not run through the gallery
     else if (key === "Enter" && !onControl) this.#judge({ action: "confirm" });
     else if (key === "Delete" || key === "Backspace") this.#judge({ action: "reject" });
-    else if (this.palette.labelFor(key)) this.#judge({ action: "relabel", label: this.palette.labelFor(key) });
+    else if (this.palette.correctionFor(key)) this.#judge(this.palette.correctionFor(key));
     else return false;
     return true;
   }
@@ -117,121 +124,57 @@ export class CellBoard {
   }
 
   #judge(correction) {
-    if (this.review.refuses()) return;
-    const cells = this.selection.cells.map((cell) => cell.id);
+    if (this.review.refuses() || performance.now() - this.#refusedAt < REACTION_MS) return;
+    const tiles = [...this.selection.chosen];
+    const cells = tiles.map((tile) => tile.cell.id);
     // Keys go on to the next cell at once. A tap adds to the selection, so under a finger it starts empty.
     if (matchMedia("(pointer: coarse)").matches) this.selection.only(null);
     else this.selection.advance();
-    attempt(() => this.review.correct({ ...correction, cells }));
+    for (const tile of tiles) tile.classList.add("pending");
+    this.#refused = this.#refused.filter(({ id }) => !cells.includes(id));
+    attempt(async () => {
+      try {
+        await this.review.correct({ ...correction, cells }, this.#seen);
+      } catch (error) {
+        this.selection.only(null);
+        await this.#goBackTo(cells, error.cells ?? []).catch(() => {});
+        throw error;
+      } finally {
+        for (const tile of tiles) tile.classList.remove("pending");
+      }
+    });
+  }
+
+  /** Select the cells of a refused change again, so that repeating it cannot hit another. */
+  async #goBackTo(ids, disputed) {
+    const fetched = disputed.slice(0, MORE).map((id) => ask(`${this.review.path}/cells/${id}`));
+    this.#refused = await Promise.all(fetched);
+    await this.show(this.#tab);
+    const tiles = this.galleries.tiles.filter((tile) => ids.includes(tile.cell.id));
+    this.selection.set(tiles, tiles.find((tile) => disputed.includes(tile.cell.id)) ?? tiles[0]);
+    this.#refusedAt = performance.now();
+  }
+
+  #refusedGallery(galleries) {
+    const shown = new Set(galleries.flatMap((each) => each.cells).map(({ id }) => id));
+    const cells = this.#refused.filter(({ id }) => !shown.has(id));
+    return { key: "refused", name: "Changed by a colleague", cells, count: cells.length, named: true };
   }
 
   #showInField() {
-    attempt(async () => {
-      const cell = await api("GET", `${this.review.path}/cells/${this.selection.current.cell.id}`);
-      await openField(this.review, this.labels, cell.photo, cell);
-    });
+    attempt(() => openCell(this.review, this.palette.types, this.selection.current.cell.id));
   }
 
   async #lengthened(gallery, finding) {
     const limit = this.#longer.get(gallery.key) ?? (finding && MORE);
     if (!limit) return gallery;
-    return { ...gallery, ...(await api("GET", `${this.review.path}/galleries/${gallery.key}?limit=${limit}`)) };
+    return { ...gallery, ...(await ask(`${this.review.path}/galleries/${gallery.key}?limit=${limit}`)) };
   }
 
   #selectionChanged() {
     const { cells, current, chosen } = this.selection;
     const cell = chosen.has(current) ? current.cell : cells[0];
     this.palette.draw(cells, cell?.kind ?? (this.#tab in KIND_NAMES ? this.#tab : "white"), this.review.locked);
-    const wanted = JSON.stringify(cell ?? null);
-    if (wanted === this.#inspecting) return;
-    this.#inspecting = wanted;
-    if (!cell) return fill(this.#inspector, legend()).classList.remove("stale");
-    this.#inspector.classList.add("stale");
-    // Wait a moment, so that running through cells asks for no heat maps.
-    setTimeout(async () => {
-      if (wanted !== this.#inspecting || !this.#inspector.offsetParent) return;
-      const content = await this.#details(cell).catch((error) => h("p.problem", error.message));
-      if (wanted === this.#inspecting) fill(this.#inspector, content).classList.remove("stale");
-    }, 120);
+    this.inspector.show(cell);
   }
-
-  /** The cell at the photo's own resolution. */
-  #closeUp({ photo, box }) {
-    const half = 0.85 * Math.max(box[2] - box[0], box[3] - box[1], this.review.view.fields[photo].red_px);
-    const [x, y] = [(box[0] + box[2]) / 2, (box[1] + box[3]) / 2];
-    const [x0, y0, x1, y1] = [x - half, y - half, x + half, y + half].map((side) => Math.max(0, Math.round(side)));
-    return `${this.review.path}/photos/${photo}/image?${new URLSearchParams({ x0, y0, x1, y1, size: 600 })}`;
-  }
-
-  async #details({ id }) {
-    const path = `${this.review.path}/cells/${id}`;
-    const cell = await api("GET", path);
-    const maps = ["crop", cell.kind === "white" && "gradcam", cell.anomaly != null && "anomaly"].filter(Boolean);
-    const state = cell.rejected
-      ? "rejected"
-      : cell.reviewed
-        ? "checked by a reviewer"
-        : `${percent(cell.confidence)}${cell.doubtful ? ", doubtful" : ""}`;
-    return [
-      h("h2", cellName(cell, this.labels), h("small", state)),
-      heatMaps((map) => apiUrl(map === "crop" ? this.#closeUp(cell) : `${path}/${map}`), maps),
-      probabilities(cell.probabilities, this.labels.white),
-      facts(cell),
-      button([h("kbd", "F"), `Show in photo ${cell.photo + 1}`], () =>
-        openField(this.review, this.labels, cell.photo, cell),
-      ),
-    ];
-  }
-}
-
-function legend() {
-  const marks = [
-    ["?", "Doubtful. These come first."],
-    ["✓", "Checked by a reviewer."],
-    ["◇", "Unlike normal cells."],
-  ];
-  return h(
-    ".stack.legend",
-    h("h2", "Check the cells"),
-    h(
-      "p",
-      "Click a cell to see its evidence. If its label is wrong, press the right label’s letter or click its button.",
-    ),
-    h("p", "Shift-click or Ctrl-click selects many."),
-    h(
-      "dl.facts",
-      marks.map(([mark, text]) => [h("dt", mark), h("dd", text)]),
-    ),
-  );
-}
-
-function kSlider(review) {
-  const value = h("strong");
-  const note = h("div");
-  const input = h("input", { type: "range", min: 1, max: 10, step: 0.5, "aria-label": "k, in standard deviations" });
-  let sending;
-  input.addEventListener("input", () => {
-    value.textContent = `k = ${input.value}`;
-    clearTimeout(sending);
-    sending = setTimeout(() => {
-      sending = null;
-      attempt(() => review.correct({ action: "k", k: Number(input.value) }));
-    }, 250);
-  });
-  const hint = h(
-    "small",
-    "A cell is unusual when it lies more than k standard deviations from normal cells. It keeps its label and is still counted.",
-  );
-  const element = h(
-    "div",
-    h(".lead.k-slider", h(".row", h("span", "More cells"), input, h("span", "Fewer"), value), hint),
-    note,
-  );
-  const update = (empty) => {
-    if (!sending) value.textContent = `k = ${(input.value = review.view.k)}`;
-    input.disabled = review.locked;
-    fill(note, empty);
-    return element;
-  };
-  return { update };
 }

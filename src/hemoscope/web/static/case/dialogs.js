@@ -1,80 +1,73 @@
-// Editing a case's details and CBC, signing it, exporting it and deleting it.
+// Editing a case's details and CBC, exporting it, and taking back an amendment or the whole case.
 
-import { api, download, formData } from "../lib/api.js";
-import { button, dialog, field, formDialog, h, table, toast } from "../lib/dom.js";
-import { cbcInput, detailFields, detailsFrom } from "../lib/forms.js";
-import { badge, count, moment } from "../lib/words.js";
+import { download, formData, write } from "../lib/api.js";
+import { CountInput } from "../lib/count-input.js";
+import { DetailsDraft, detailFields } from "../lib/details.js";
+import { button, dialog, formDialog, h, table, toast } from "../lib/dom.js";
+import { moment } from "../lib/words.js";
 
 const FORMATS = { pdf: "PDF", fhir: "FHIR", hl7: "HL7", json: "JSON" };
 
-export function editDetails(review, user) {
-  const { details, ids, revision, version } = review.view;
+/**
+ * The way in which a dialog sends: against the case as it showed it. A refusal keeps the typing, has `show(view)` bring
+ * the rest up to date, and lets the next try through.
+ */
+export function senderFor(review, show) {
+  let { view } = review;
+  show(view);
+  return async (method, path, body, signal) => {
+    try {
+      await review.send(method, path, body, { seen: view.revision, signal });
+    } catch (error) {
+      show((view = review.view));
+      throw error;
+    }
+    if (review.view.revision === view.revision + 1) view = review.view; // any further step is one that it has not shown
+  };
+}
+
+export function editDetails(review) {
+  const fields = detailFields();
+  const draft = new DetailsDraft(fields);
+  const send = senderFor(review, ({ details, ids }) => draft.rebase({ ...details, ...ids }));
   const remove =
-    (user.admin || !version) &&
+    (review.user.admin || !review.view.version) &&
     h(
       "p",
       button("Delete this case…", () => deleteCase(review), ".link.destructive"),
     );
-  const save = (values) => review.send("PUT", "/details", detailsFrom(values), revision);
-  formDialog("Case details", "Save", [detailFields({ ...details, ...ids }), remove], save, ".wide");
+  formDialog(
+    "Case details",
+    "Save",
+    [fields, remove],
+    (_, signal) => send("PATCH", "/details", draft.changes, signal),
+    ".wide",
+  );
 }
 
-export function editCbc(review) {
-  const { revision, cbc: current } = review.view;
-  const cbc = cbcInput();
+export function editCbc(review, files = [], how = {}) {
+  const { cbc: current, ids } = review.view;
+  const input = new CountInput();
+  input.add(files, how);
+  const send = senderFor(review, () => {});
   const remove = async () => {
-    await review.send("DELETE", "/cbc", undefined, revision);
+    await send("DELETE", "/cbc");
     opened.close();
   };
-  const save = ({ cbc_options }) => {
-    if (!cbc.file()) throw new Error("Choose a file, or type at least one value.");
-    return review.send("PUT", "/cbc", formData({ file: cbc.file(), cbc_options }), revision);
+  const save = async (_, signal) => {
+    const chosen = await input.chosen(ids);
+    if (!chosen) throw new Error("Choose a file, or type at least one value.");
+    await send("PUT", "/cbc", formData(chosen), signal);
   };
-  const content = [cbc.element, current && h("p", button("Remove the present CBC", remove, ".link.destructive"))];
+  const content = [input.element, current && h("p", button("Remove the present CBC", remove, ".link.destructive"))];
   const opened = formDialog(current ? "Replace the CBC" : "Add a CBC", "Save", content, save, ".wide");
 }
 
-export function signCase(review, user) {
-  const { view } = review;
-  let { revision, details } = view;
-  const reported = view.findings.filter((each) => each.decision !== "dismissed");
-  const doubtful = view.galleries
-    .filter((each) => each.tab === "white")
-    .flatMap((each) => each.cells)
-    .filter((cell) => cell.doubtful).length;
-  const idField = (label, name) =>
-    field(label, h("input", { name, value: view.ids[name], required: true, autocomplete: "off" }));
-  const content = [
-    h(".row", badge(view.level), h("span", `${count(view.differential.total, "white cell")} counted`)),
-    reported.length > 0 &&
-      h(
-        "ul",
-        reported.map((each) => h("li", each.text)),
-      ),
-    doubtful > 0 && h(".notice", `${count(doubtful, "doubtful white cell")} not yet confirmed or relabeled.`),
-    h(".fields", idField("Specimen ID", "specimen_id"), idField("Patient ID", "patient_id")),
-    view.version > 0 &&
-      field("Reason for the amendment", h("input", { name: "reason", required: true, maxlength: 200 })),
-    field(
-      "Comment for the report (optional)",
-      h("textarea", { name: "comment", rows: 2, maxlength: 4000 }, view.versions.at(-1)?.comment),
-    ),
-    h("small", "Signing freezes this version. A later change becomes a visible amendment."),
-  ];
-  formDialog(
-    view.version ? "Sign the amendment" : "Sign the report",
-    `Sign as ${user.name}`,
-    content,
-    async (values) => {
-      const { specimen_id, patient_id, comment, reason } = values;
-      if (specimen_id !== details.specimen_id || patient_id !== details.patient_id) {
-        await review.send("PUT", "/details", { ...details, specimen_id, patient_id }, revision);
-        ({ details } = review.view);
-        if (review.view.revision === revision + 1) revision++; // any further step is one that the signer has not seen
-      }
-      await review.send("POST", "/signatures", { comment, reason }, revision);
-      setTimeout(() => exportReport(review));
-    },
+export function cancelAmendment(review) {
+  const send = senderFor(review, () => {});
+  const warning = h("p", `Every change since version ${review.view.version} is taken back, whoever made it.`);
+  formDialog("Cancel the amendment?", "Go back to the signed report", warning, (_, signal) =>
+    send("DELETE", "/amendment", undefined, signal),
   );
 }
 
@@ -96,6 +89,7 @@ export function exportReport(review) {
       ),
       h("small", `${each.signed_by}, ${moment(each.signed_at)}`),
       each.reason && h("small", each.reason),
+      each.comment && h("small.comment", `Comment: ${each.comment}`),
     ],
     downloads(each.number),
   ];
@@ -104,7 +98,7 @@ export function exportReport(review) {
       ? []
       : [[[h("strong", "Preliminary"), h("small", "As it stands now, marked as not signed")], downloads()]];
   const content = (close) => [
-    table(["Report", "Download"], [...preliminary, ...versions.toReversed().map(signed)], ".ends-in-buttons"),
+    table(["Report", "Download"], [...preliminary, ...versions.toReversed().map(signed)], ".ends-in-buttons.folds"),
     h(".actions", stage === "signed" && h("a.button", { href: "#/" }, "Back to the worklist"), button("Done", close)),
   ];
   dialog(stage === "signed" ? "The signed report" : "Export the report", content);
@@ -112,8 +106,8 @@ export function exportReport(review) {
 
 function deleteCase(review) {
   const warning = h("p", "The case, its photos, its signed reports and its history are erased. This cannot be undone.");
-  formDialog("Delete this case?", "Delete for good", warning, async () => {
-    await api("DELETE", review.path);
+  formDialog("Delete this case?", "Delete for good", warning, async (_, signal) => {
+    await write("DELETE", review.path, undefined, { signal });
     location.hash = "#/";
     toast("The case was deleted.");
   });

@@ -2,7 +2,6 @@
 
 import { button, fill, h } from "../lib/dom.js";
 import { number, percent } from "../lib/words.js";
-import { Thumbnails } from "./thumbnails.js";
 
 export class Galleries {
   element = h(".galleries");
@@ -10,10 +9,8 @@ export class Galleries {
   #sections = new Map();
 
   /** `actions` has `more(gallery)` and `selectAll(grid)`. */
-  constructor(review, labels, signal, actions) {
-    this.labels = labels;
-    this.actions = actions;
-    this.thumbnails = new Thumbnails(review.path, signal);
+  constructor(types, thumbnails, actions) {
+    Object.assign(this, { types, thumbnails, actions });
   }
 
   /** The tiles on show, in reading order. Each has its `cell`. */
@@ -22,7 +19,10 @@ export class Galleries {
   }
 
   draw(galleries, { lead, named }) {
-    arrange(this.element, [lead, ...galleries.map((gallery) => this.#section(gallery, named))].filter(Boolean));
+    arrange(
+      this.element,
+      [lead, ...galleries.map((gallery) => this.#section(gallery, named || gallery.named))].filter(Boolean),
+    );
   }
 
   section(key) {
@@ -62,8 +62,7 @@ export class Galleries {
 
   #tile(cell, named) {
     if (!this.#tiles.has(cell.id)) {
-      const image = h("img", { alt: "", "data-id": cell.id, draggable: "false" });
-      this.thumbnails.watch(image);
+      const image = this.thumbnails.image(cell.id);
       this.#tiles.set(
         cell.id,
         h(".tile", { role: "option", tabindex: -1, "aria-selected": false }, image, h(".caption")),
@@ -72,7 +71,7 @@ export class Galleries {
     const tile = this.#tiles.get(cell.id);
     const drawn = JSON.stringify([cell, named]);
     if (tile.drawn === drawn) return tile;
-    const name = cellName(cell, this.labels);
+    const name = this.types.name(cell);
     const state = cell.reviewed
       ? "✓ checked"
       : `${cell.doubtful ? "? " : ""}${cell.infected ? "suspect" : percent(cell.confidence)}`;
@@ -89,8 +88,6 @@ export class Galleries {
     return Object.assign(tile, { cell, drawn });
   }
 }
-
-export const cellName = (cell, labels) => labels[cell.kind][cell.infected ? "infected" : cell.label];
 
 /** Give a parent these children, moving as few as possible: a moved element loses the focus. */
 function arrange(parent, children) {

@@ -1,12 +1,13 @@
-// The top of the review page: whose case it is, what can be done with it, and what needs attention.
+// The top of the review page: whose case it is, and what can be done with it.
 
-import { acknowledgeButton, deliveryNotes } from "../lib/alerts.js";
 import { button, dialog, h, table } from "../lib/dom.js";
-import { fileButton } from "../lib/files.js";
-import { badge, caseBadge, count, meter, moment, number } from "../lib/words.js";
-import { editDetails, exportReport, signCase } from "./dialogs.js";
+import { cameraButton, fileButton } from "../lib/files.js";
+import { caseBadge, count, meter, moment, number, percent } from "../lib/words.js";
+import { editDetails, exportReport } from "./dialogs.js";
+import { addFiles } from "./photos.js";
+import { signCase } from "./signing.js";
 
-export function header(review, user) {
+export function header(review) {
   const { view } = review;
   const { age_years, sex, collected_at, clinician } = view.details;
   const facts = [
@@ -16,13 +17,13 @@ export function header(review, user) {
     collected_at && `collected ${moment(collected_at)}`,
     clinician,
   ];
-  const amend = () => {
-    review.unlocked = true;
-    review.announce();
-  };
-  const sign = button(view.version ? "Sign the amendment" : "Sign", () => signCase(review, user), ".primary", {
-    disabled: view.stage === "signed" || review.busy,
-    title: review.busy ? "Wait for the analysis to finish" : null,
+  const take = (files) => addFiles(review, files);
+  const amend = () => review.send("POST", "/amendment");
+  const step = (text, way) => button(text, () => review.step(way), "", { disabled: !view[way], title: view[way] });
+  const waiting = review.busy || review.uploads.sending > 0;
+  const sign = button(view.version ? "Sign the amendment" : "Sign", () => signCase(review), ".primary", {
+    disabled: waiting,
+    title: waiting ? "Wait for the photos to be analyzed" : null,
   });
   return [
     h(
@@ -32,7 +33,7 @@ export function header(review, user) {
         "p.muted",
         facts.filter(Boolean).join(" · "),
         " ",
-        !review.locked && button("Edit details", () => editDetails(review, user), ".link"),
+        !review.locked && button("Edit details", () => editDetails(review), ".link"),
       ),
     ),
     tally(review),
@@ -40,14 +41,10 @@ export function header(review, user) {
       ".row",
       button("Keys", showKeys, ".quiet.keyboard-only"),
       !review.locked && [
-        button("Undo", () => review.undo(), "", { disabled: !view.undo, title: view.undo }),
-        fileButton("Add photos", (files) => review.addPhotos(files), { multiple: true }),
-        fileButton(
-          "Take a photo",
-          (files) => review.addPhotos(files),
-          { accept: "image/*", capture: "environment" },
-          ".touch-only",
-        ),
+        step("Undo", "undo"),
+        step("Redo", "redo"),
+        fileButton("Add photos", take, { multiple: true }),
+        cameraButton(take),
       ],
       review.locked
         ? [button("Amend", amend), button("Export", () => exportReport(review), ".primary")]
@@ -59,60 +56,16 @@ export function header(review, user) {
 function tally(review) {
   const { differential, white_cells_wanted: wanted, analyzed, photos } = review.view;
   const { total } = differential;
-  const working = review.uploading || (review.busy && `Analyzing photo ${analyzed + 1} of ${photos}…`);
+  const { sending, share } = review.uploads;
+  const working = sending
+    ? `Sending ${count(sending, "photo")}: ${percent(share)}`
+    : review.busy && `Analyzing photo ${analyzed + 1} of ${photos}…`;
   return h(
     ".progress",
     h("p.tally", h("strong", number(total)), total < wanted ? ` of ${wanted} white cells` : " white cells counted"),
     meter(`${total} of ${wanted} white cells`, total / wanted),
     h("small", working || `From ${count(photos, "photo")}`),
   );
-}
-
-export function banners(review, showPhotos) {
-  const { view } = review;
-  const alert = view.alerts.find((each) => !each.acknowledged_at);
-  const refused = view.fields.filter((field) => field.refusal && field.refusal.code !== "left_out");
-  const latest = view.versions.at(-1);
-  const signed = latest && `Version ${latest.number} was signed by ${latest.signed_by} on ${moment(latest.signed_at)}.`;
-  const dismissRefusals = () => {
-    review.refusalsSeen = refused.length;
-    review.announce();
-  };
-  const drifted = latest &&
-    latest.level !== view.level && [badge(latest.level), "was signed; this page applies today’s limits."];
-  const stale = alert && view.level !== "urgent" && "This case was urgent: ";
-  return [
-    alert &&
-      h(
-        ".alert",
-        badge("urgent"),
-        h(".grow", h("p.clipped", { title: alert.text }, stale, alert.text), deliveryNotes(alert)),
-        acknowledgeButton(alert.id, () => review.reload()),
-      ),
-    review.locked &&
-      h(
-        ".notice.signed",
-        h("strong", "✓ Signed."),
-        h("span", signed, latest.reason && ` Amended because: ${latest.reason}`),
-        drifted,
-      ),
-    latest &&
-      !review.locked &&
-      h(
-        ".notice",
-        h("strong", "Amending."),
-        h("span", `${signed} It stays on record, and changes are preliminary until you sign them.`),
-      ),
-    refused.length > review.refusalsSeen &&
-      !review.locked &&
-      h(
-        ".notice",
-        h("strong", `${count(refused.length, "photo")} refused.`),
-        h("span.grow", `${refused.at(-1).file}: ${refused.at(-1).refusal.detail}`),
-        button("See photos", showPhotos, ".link"),
-        button("Dismiss", dismissRefusals, ".link", { "data-key": "dismiss refusals" }),
-      ),
-  ];
 }
 
 export function showKeys() {
@@ -125,7 +78,7 @@ export function showKeys() {
     ["Ctrl+A", "Select the whole gallery"],
     ["Esc", "Select nothing"],
     ["F", "Show the cell in its field, where a missed cell can be added"],
-    ["Z", "Undo"],
+    ["Z", "Undo; with Shift, redo"],
     ["1 to 9", "Go to that tab"],
   ];
   dialog("Keys", () =>

@@ -1,14 +1,19 @@
 // The review page: the summary at the side, and tabs of cells, photos, tables and history.
 
-import { api } from "../lib/api.js";
+import { AlertLines } from "../lib/alerts.js";
+import { ask } from "../lib/api.js";
 import { attempt, fill, h, switcher, table } from "../lib/dom.js";
 import { acceptDrops } from "../lib/files.js";
-import { moment, number } from "../lib/words.js";
+import { isTyping } from "../lib/gestures.js";
+import { number } from "../lib/words.js";
 import { CellBoard } from "./board.js";
-import { banners, header, showKeys } from "./header.js";
-import { photosPane } from "./photos.js";
+import { header, showKeys } from "./header.js";
+import { historyPane } from "./history.js";
+import { notices } from "./notices.js";
+import { addFiles, photosPane } from "./photos.js";
 import { Review } from "./review.js";
 import { summary } from "./summary.js";
+import { Thumbnails } from "./thumbnails.js";
 
 const CELL_TABS = {
   white: "White cells",
@@ -18,10 +23,15 @@ const CELL_TABS = {
   rejected: "Rejected",
 };
 
-export async function casePage({ id, signal, labels, user }) {
-  const review = new Review(id, await api("GET", `/cases/${id}/review`), signal);
-  const board = new CellBoard(review, labels, signal);
-  const [top, notices, side, tabs, pane] = [h(".case-head"), h(".notices"), h("aside.summary"), h("div"), h(".pane")];
+export async function casePage({ id, signal, types, user }) {
+  const review = new Review(id, await ask(`/cases/${id}/review`), user, signal);
+  const thumbnails = new Thumbnails(review.path, signal);
+  const board = new CellBoard(review, types, thumbnails);
+  const alertLines = new AlertLines(
+    () => null,
+    () => review.reload(),
+  );
+  const [top, banners, side, tabs, pane] = [h(".case-head"), h(".notices"), h("aside.summary"), h("div"), h(".pane")];
   const other = h(".other-pane");
   let tab = review.view.photos ? "white" : "photos";
   let awaitingFirstPhoto = !review.view.photos;
@@ -29,41 +39,40 @@ export async function casePage({ id, signal, labels, user }) {
   function open(next, gallery) {
     tab = next;
     awaitingFirstPhoto = false;
+    fill(other);
     draw();
+    pane.scrollIntoView({ block: "start" }); // on a phone the whole page scrolls
     if (pane.contains(board.element)) board.reveal(gallery);
   }
 
   function draw() {
     const { view } = review;
-    if (awaitingFirstPhoto && view.differential.total) return open("white");
-    const choices = tabChoices(view, tab);
-    if (!(tab in choices)) return open("white");
-    fill(top, header(review, user));
+    if (awaitingFirstPhoto && view.differential.total) [tab, awaitingFirstPhoto] = ["white", false];
+    if (!(tab in tabChoices(view, tab))) tab = "white";
+    fill(top, header(review));
     fill(
-      notices,
-      banners(review, () => open("photos")),
+      banners,
+      notices(review, alertLines, () => open("photos")),
     );
-    fill(side, summary(review, labels, open));
-    fill(tabs, switcher("Part of the case", choices, tab, open, ".tabs"));
+    fill(side, summary(review, types, open));
+    fill(tabs, switcher("Part of the case", tabChoices(view, tab), tab, open, ".tabs"));
     const showsCells = tab in CELL_TABS || tab.startsWith("finding.");
     const wanted = showsCells ? board.element : other;
     if (pane.firstChild !== wanted) pane.replaceChildren(wanted);
     if (showsCells) board.show(tab);
-    else if (tab === "photos") fill(other, photosPane(review, labels));
+    else if (tab === "photos") fill(other, photosPane(review, types));
     else if (tab === "tables") fill(other, tablesPane(view));
-    else attempt(() => historyPane(review).then((content) => tab === "history" && fill(other, content)));
+    else
+      attempt(() =>
+        historyPane(review, types, thumbnails).then((content) => tab === "history" && fill(other, content)),
+      );
   }
 
   function onKey(event) {
-    if (
-      document.querySelector("dialog[open]") ||
-      event.altKey ||
-      event.target.matches("input:not([type=range]), select, textarea")
-    )
-      return;
+    if (document.querySelector("dialog[open]") || event.altKey || isTyping(event) || !pane.isConnected) return;
     const plain = !event.ctrlKey && !event.metaKey;
     const numbered = plain && Object.keys(tabChoices(review.view, tab))[Number(event.key) - 1];
-    if (event.key.toLowerCase() === "z") attempt(() => review.undo());
+    if (event.key.toLowerCase() === "z") attempt(() => review.step(event.shiftKey ? "redo" : "undo"));
     else if (event.key === "?") showKeys();
     else if (numbered) open(numbered);
     else if (!pane.contains(board.element) || !board.onKey(event)) return;
@@ -71,11 +80,11 @@ export async function casePage({ id, signal, labels, user }) {
   }
 
   review.addEventListener("change", draw);
-  review.addEventListener("upload", () => fill(top, header(review, user)));
+  review.uploads.addEventListener("progress", () => fill(top, header(review)), { signal });
   addEventListener("keydown", onKey, { signal });
   draw();
-  const page = h(".case", top, notices, h(".case-body", side, h(".work", tabs, pane)));
-  return acceptDrops(page, (files) => review.addPhotos(files));
+  const page = h(".case", top, banners, h(".case-body", side, h(".work", tabs, pane)));
+  return acceptDrops(page, (files) => addFiles(review, files));
 }
 
 function tabChoices(view, current) {
@@ -99,13 +108,4 @@ function tablesPane({ tables, models }) {
     tables.map(card),
     used.length > 0 && card({ title: "Models", header: ["For", "Name and hash"], rows: used }),
   );
-}
-
-async function historyPane(review) {
-  const lines = (await api("GET", `${review.path}/trail`)).map(({ at, user_name, text }) => [
-    moment(at),
-    user_name,
-    text,
-  ]);
-  return h(".card.flush", table(["When", "Who", "What"], lines, ".history"));
 }

@@ -1,50 +1,10 @@
 // The buttons under the galleries: one for each label, with its key.
 
+import { KIND_NAMES } from "../lib/cell-types.js";
 import { button, fill, h } from "../lib/dom.js";
 import { count } from "../lib/words.js";
 
-// F and Z are taken: field and undo.
-const KEYS = {
-  white: {
-    n: "segmented_neutrophil",
-    b: "band_neutrophil",
-    l: "lymphocyte",
-    m: "monocyte",
-    e: "eosinophil",
-    a: "basophil",
-    t: "metamyelocyte",
-    y: "myelocyte",
-    p: "promyelocyte",
-    x: "blast",
-    r: "erythroblast",
-    s: "smudge",
-    v: "reactive_lymphocyte",
-    o: "abnormal_lymphocyte",
-    c: "plasma_cell",
-    u: "unidentified",
-  },
-  red: {
-    p: "infected",
-    n: "normal",
-    m: "macrocyte",
-    i: "microcyte",
-    h: "hypochromic",
-    o: "spherocyte",
-    t: "target",
-    a: "stomatocyte",
-    v: "ovalocyte",
-    e: "elliptocyte",
-    d: "teardrop",
-    b: "burr",
-    c: "schistocyte",
-    s: "sickle",
-    u: "unidentified",
-  },
-  platelet: { p: "platelet", g: "giant_platelet", c: "platelet_clump" },
-};
-export const KIND_NAMES = { white: "White cell", red: "Red cell", platelet: "Platelet" };
-
-const short = (name) => name.replace(/ neutrophil$|(?<!Plasma) cell$/, "").replace(" lymphocyte", " lymph");
+export const relabelAs = ({ kind, label }) => ({ action: "relabel", kind, label });
 
 export class Palette {
   element = h(".palette", { role: "toolbar", "aria-label": "Label the selected cells" });
@@ -53,13 +13,15 @@ export class Palette {
   #drawn = "";
 
   /** `actions` has `judge(correction)`, `clear()` and `details()`. */
-  constructor(labels, actions) {
-    this.labels = labels;
+  constructor(types, actions) {
+    this.types = types;
     this.actions = actions;
   }
 
-  labelFor(key) {
-    return KEYS[this.#kind][key.toLowerCase()];
+  /** The correction that a letter stands for, if any. */
+  correctionFor(key) {
+    const type = this.types.of(this.#kind).find((each) => each.key === key.toLowerCase());
+    return type && relabelAs(type);
   }
 
   /** Offer the labels of the selected cells' kind, unless the reviewer has asked for another kind's. */
@@ -77,10 +39,7 @@ export class Palette {
         disabled,
         "data-key": text,
       });
-    const keyOf = Object.fromEntries(
-      Object.entries(KEYS[this.#kind]).map(([key, label]) => [label, key.toUpperCase()]),
-    );
-    const label = ([name, text]) => act(keyOf[name] ?? "", short(text), { action: "relabel", label: name });
+    const label = (type) => act(type.key.toUpperCase(), type.short, relabelAs(type));
     const switchKind = (event) => {
       this.#kind = event.target.value;
       this.draw(cells, kind, locked);
@@ -114,7 +73,7 @@ export class Palette {
           ),
         ],
       ),
-      !locked && h(".labels", Object.entries(this.labels[this.#kind]).map(label)),
+      !locked && h(".labels", this.types.of(this.#kind).map(label)),
     );
   }
 }

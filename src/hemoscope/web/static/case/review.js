@@ -1,21 +1,19 @@
 // One case under review: what the server last said, and the queue of changes on their way to it.
 
-import { api, formData } from "../lib/api.js";
-import { repeat, toast } from "../lib/dom.js";
-import { inBatches, withoutLeaving } from "../lib/files.js";
-import { percent } from "../lib/words.js";
+import { ask, write } from "../lib/api.js";
+import { attempt, repeat, toast } from "../lib/dom.js";
+import { uploadsOf } from "../lib/uploads.js";
+import { setAside } from "./notices.js";
 
 export class Review extends EventTarget {
-  unlocked = false; // a signed case takes changes only after "Amend"
-  uploading = ""; // how far an upload has got, in words
-  refusalsSeen = 0;
+  photosNoted = 0; // the photos that were set aside before this number need no notice
   #queue = Promise.resolve();
-  #generation = 0; // rises when a change fails, so that those made on top of it are dropped
+  #failures = 0;
 
-  constructor(id, view, signal) {
+  constructor(id, view, user, signal) {
     super();
-    this.path = `/cases/${id}`;
-    this.view = view;
+    Object.assign(this, { path: `/cases/${id}`, view, user, uploads: uploadsOf(id) });
+    this.uploads.addEventListener("settled", () => attempt(() => this.reload()), { signal });
     repeat(
       signal,
       () => (this.busy ? 400 : 1500),
@@ -28,7 +26,7 @@ export class Review extends EventTarget {
   }
 
   get locked() {
-    return this.view.stage === "signed" && !this.unlocked;
+    return this.view.stage === "signed";
   }
 
   announce() {
@@ -41,74 +39,69 @@ export class Review extends EventTarget {
     return this.locked;
   }
 
-  /** Send a change after those before it. A dialog passes the revision that it opened on. */
-  send(method, path, body, revision) {
-    const generation = this.#generation;
-    return this.#inTurn(async () => {
-      if (generation !== this.#generation)
-        throw new Error("A later change was not made either. Check the case, then repeat it.");
-      try {
-        this.#show(await api(method, `${this.path}${path}?revision=${revision ?? this.view.revision}`, body));
-      } catch (error) {
-        this.#generation++;
-        await this.reload().catch(() => {});
-        throw error;
-      }
-    });
+  /**
+   * Send a change after those before it. `seen` is the revision that its maker had on screen, which the server holds
+   * it against. After a refusal the view is the newest.
+   */
+  send(method, path, body, { seen = this.view.revision, signal } = {}) {
+    return this.#inTurn(() => this.#write(method, path, body, seen, signal));
   }
 
-  async correct(correction) {
+  async correct(correction, seen) {
     if (this.refuses()) return;
-    await this.send("POST", "/corrections", correction);
+    await this.send("POST", "/corrections", correction, { seen });
     toast(this.view.undo);
   }
 
-  async undo() {
+  /** `way` is "undo" or "redo". */
+  async step(way) {
     if (this.refuses()) return;
-    const undone = await this.#inTurn(() => this.view.undo);
-    await this.send("POST", "/undo");
-    toast(`Undid: ${undone}`);
+    const [failures, seen] = [this.#failures, this.view.revision];
+    await this.#inTurn(async () => {
+      const text = this.view[way];
+      if (failures !== this.#failures) return; // it was meant for the change that failed, not for the one before
+      if (!text) return toast(`You have nothing to ${way}.`);
+      await this.#write("POST", `/${way}`, undefined, seen);
+      toast(`${way === "undo" ? "Undid" : "Redid"}: ${text}`);
+    });
   }
 
-  async addPhotos(files) {
-    if (this.refuses()) return;
-    const progress = (share) => {
-      this.uploading = `Uploading: ${percent(share)}`;
-      this.dispatchEvent(new Event("upload"));
-    };
+  reload() {
+    return this.#inTurn(() => this.#fetch());
+  }
+
+  async #write(method, path, body, seen, signal) {
     try {
-      for (const batch of inBatches(files)) {
-        await withoutLeaving(() => api("POST", `${this.path}/photos`, formData({ files: batch }), { progress }));
-      }
-    } finally {
-      this.uploading = "";
-      await this.#inTurn(() => this.reload());
+      this.#show(await write(method, `${this.path}${path}?revision=${seen}`, body, { signal }));
+    } catch (error) {
+      this.#failures++;
+      await this.#fetch().catch(() => {});
+      throw error;
     }
   }
 
-  async reload() {
-    this.#show(await api("GET", `${this.path}/review`));
+  async #fetch() {
+    this.#show(await ask(`${this.path}/review`));
   }
 
   async #poll() {
-    const revision = await api("GET", `${this.path}/revision`);
-    const unsettled = this.view.alerts.some((alert) => alert.deliveries.some((each) => each.due_at));
-    if (revision === this.view.revision && !unsettled) return;
     const before = this.view;
-    const view = await api("GET", `${this.path}/review`);
-    if (view.edited_revision !== before.edited_revision) {
-      this.#generation++; // keys pressed meanwhile were meant for what was on screen
-      toast("Someone else has just changed this case. You now see their change.", "error");
-    }
+    const revision = await ask(`${this.path}/revision`);
+    // An alert can be answered, or its message fail, with no change to the case.
+    const unsettled = (alert) => !alert.acknowledged_at || alert.deliveries.some((each) => each.due_at);
+    if (revision === before.revision && !before.alerts.some(unsettled) && !before.undelivered.length) return;
+    const view = await ask(`${this.path}/review`);
+    if (view.edited_revision !== before.edited_revision && view.edited_by !== this.user.name)
+      toast(`${view.edited_by} has just changed this case.`);
     if (JSON.stringify(view) !== JSON.stringify(before)) this.#show(view);
   }
 
   #show(view) {
-    const refused = view.fields.slice(this.view.fields.length).filter((field) => field.refusal);
-    if (refused.length) toast(`${refused.at(-1).file} was refused: ${refused.at(-1).refusal.detail}`);
+    const before = this.view;
+    const news = setAside(view, before.fields.length).at(-1);
+    if (news) toast(news, "error");
     const alarms = (each) => String(each.alerts.map((alert) => alert.id));
-    if (alarms(view) !== alarms(this.view)) dispatchEvent(new Event("alerts-changed"));
-    if (view.version !== this.view.version) this.unlocked = false;
+    if (alarms(view) !== alarms(before)) dispatchEvent(new Event("alerts-changed"));
     this.view = view;
     this.announce();
   }

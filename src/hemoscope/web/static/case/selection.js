@@ -41,10 +41,11 @@ export class Selection {
     this.set(tiles.slice(Math.min(...ends), Math.max(...ends) + 1), tile);
   }
 
-  /** Go on to the cell after the selected ones, as a counter's keys do. */
+  /** Go on to the next cell that needs a verdict, as a counter's keys do. Judged ones move, and would be met again. */
   advance() {
     const tiles = this.allTiles();
-    this.only(tiles[tiles.findLastIndex((tile) => this.chosen.has(tile)) + 1]);
+    const later = tiles.slice(tiles.findLastIndex((tile) => this.chosen.has(tile)) + 1);
+    this.only(later.find((tile) => !tile.matches(".reviewed, .pending")));
   }
 
   /** Forget the tiles that are no longer on show. */

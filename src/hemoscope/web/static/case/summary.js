@@ -1,13 +1,13 @@
 // The side of the review page: the findings, the differential and the CBC.
 
 import { button, h } from "../lib/dom.js";
+import { inPageWords } from "../lib/reading-options.js";
+import { mainValues } from "../lib/samples.js";
 import { badge, count, number } from "../lib/words.js";
 import { editCbc } from "./dialogs.js";
 
-const CBC_VALUES = { hb: ["Hb", "g/L"], wbc: ["WBC", "10⁹/L"], plt: ["PLT", "10⁹/L"], mcv: ["MCV", "fL"] };
-
-export function summary(review, labels, open) {
-  return [findings(review, open), differential(review, labels, open), bloodCount(review), notes(review, open)];
+export function summary(review, types, open) {
+  return [findings(review, open), differential(review, types, open), bloodCount(review), notes(review, open)];
 }
 
 function cellsLink({ code, cells }, open) {
@@ -26,12 +26,13 @@ function findings(review, open) {
   const { view } = review;
   const decide = (finding, decision, verb, done) => {
     const chosen = finding.decision === decision;
-    const send = () => review.correct({ action: "finding", code: finding.code, decision: chosen ? "open" : decision });
+    const send = () =>
+      review.correct({ action: "finding", code: finding.code, decision: chosen ? "open" : decision }, view.revision);
     const attributes = { "aria-pressed": chosen, "data-key": `${verb} ${finding.code}`, disabled: review.locked };
     return (chosen || !review.locked) && button(chosen ? done : verb, send, ".small", attributes);
   };
   const item = (finding) => {
-    const [headline, ...rest] = finding.text.split(/(?<=\.) (?=[A-Z])/);
+    const { headline, advice, detail } = finding;
     const decisions = [
       decide(finding, "accepted", "Accept", "✓ Accepted"),
       decide(finding, "dismissed", "Dismiss", "✕ Dismissed"),
@@ -39,7 +40,7 @@ function findings(review, open) {
     return h(
       `li.finding.${finding.decision}`,
       h("p", badge(finding.level), " ", h("span", headline)),
-      finding.decision === "open" && h("small", rest.join(" ")),
+      finding.decision === "open" && [advice && h("p.advice", advice), h("small", inPageWords(detail))],
       finding.level !== "insufficient" && h(".row", decisions, cellsLink(finding, open)),
     );
   };
@@ -51,7 +52,7 @@ function findings(review, open) {
   );
 }
 
-function differential(review, labels, open) {
+function differential(review, types, open) {
   const { view } = review;
   const { total, classes } = view.differential;
   const line = ([label, share]) =>
@@ -60,7 +61,7 @@ function differential(review, labels, open) {
       h(
         "th",
         { scope: "row" },
-        button(labels.white[label] ?? label, () => open("white", `white.${label}`), ".link"),
+        button(types.name({ kind: "white", label }), () => open("white", `white.${label}`), ".link"),
       ),
       h("td", number(share.count)),
       h("td", h("strong", `${share.percent.toFixed(1)}%`)),
@@ -85,14 +86,16 @@ function differential(review, labels, open) {
 function bloodCount(review) {
   const { cbc } = review.view;
   const edit = !review.locked && button(cbc ? "Replace" : "Add a CBC", () => editCbc(review), ".link");
-  const value = ([name, [label, unit]]) =>
-    name in cbc.values &&
-    h("div", h("small", label), h("strong", number(+cbc.values[name].toPrecision(3))), h("small", unit));
+  const value = ({ name, text, unit }) => h("div", h("small", name), h("strong", text), h("small", unit));
   return h(
     "section",
     h(".row.spread", h("h2", "Blood count"), edit),
     cbc
-      ? [h(".cbc-values", Object.entries(CBC_VALUES).map(value)), cbc.problems.map((text) => h("small.problem", text))]
+      ? [
+          h(".cbc-values", mainValues(cbc).map(value)),
+          cbc.flags?.length > 0 && h("small", `Analyzer’s flags: ${cbc.flags.join(", ")}`),
+          cbc.problems.map((text) => h("small.problem", inPageWords(text))),
+        ]
       : h("p.muted", "None given."),
   );
 }

@@ -1,6 +1,7 @@
 // Loads the thumbnails that come into view, many to a request.
 
-import { api } from "../lib/api.js";
+import { ask } from "../lib/api.js";
+import { h } from "../lib/dom.js";
 
 const BATCH = 24;
 const AT_ONCE = 2;
@@ -19,9 +20,11 @@ export class Thumbnails {
     });
   }
 
-  /** Fill an image, whose `data-id` names its cell, once it is near the screen. */
-  watch(image) {
+  /** A cell's picture, which loads once it is near the screen. */
+  image(id) {
+    const image = h("img", { alt: "", "data-id": id, draggable: "false" });
     this.#observer.observe(image);
+    return image;
   }
 
   #seen(entries) {
@@ -37,13 +40,12 @@ export class Thumbnails {
     }
     this.#running++;
     try {
-      const found = await api(
-        "GET",
+      const found = await ask(
         `${this.#path}/thumbnails?${images.map((image) => `cells=${image.dataset.id}`).join("&")}`,
       );
       for (const image of images) image.src = found[image.dataset.id];
     } catch {
-      setTimeout(() => images.forEach((image) => this.watch(image)), 3000);
+      setTimeout(() => images.forEach((image) => this.#observer.observe(image)), 3000);
     }
     this.#running--;
     this.#seen([]);

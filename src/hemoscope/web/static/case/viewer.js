@@ -1,151 +1,152 @@
-// A photo or slide that can be panned and zoomed. A small whole picture is always there; detail loads when it rests.
+// A photo or slide in OpenSeadragon, with marks drawn over it. Places are in the photo's pixels.
 
 import { h } from "../lib/dom.js";
 
 const MOST_ZOOM = 8; // screen pixels for each of the photo's
+const TILE_PX = 1600; // most photos are one tile, and so one request
+const PAN_PX = { fine: 16, coarse: 120 };
+const PANS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const ZOOMS = { "+": 1.4, "=": 1.4, "-": 1 / 1.4 };
+let loading = null;
+
+/** The library is larger than all the pages together, so only a case loads it. */
+export function loadViewer() {
+  return (loading ??= new Promise((resolve, reject) => {
+    const onerror = () => {
+      loading = null;
+      reject(new Error("The server cannot be reached."));
+    };
+    // Finding this inert element, it adds no inline style, which the pages' security policy forbids.
+    const standIn = document.createElementNS(null, "style");
+    standIn.setAttribute("data-openseadragon-mobile-css", "");
+    const src = "/static/vendor/openseadragon/openseadragon.min.js";
+    document.head.append(standIn, h("script", { src, onload: resolve, onerror }));
+  }));
+}
 
 export class Viewer {
-  canvas = h("canvas", {
-    tabindex: 0,
-    role: "application",
-    "aria-label": "The field. Arrows move it; plus and minus zoom.",
-  });
-  center = [0, 0]; // in the photo's pixels
-  zoom = 1;
-  #layers = []; // the whole picture, then the latest detail: each an image and its box
-  #pointers = new Map();
-  #moved = 0;
-  #resting;
+  #marks = h("canvas.marks");
+  #dragon;
 
-  /** `urlOf(query)` gives a region's address, `overlay(context)` draws in the photo's pixels,
-   * `onTap(x, y)` is a click, and `onRest(box)` says what is in view once it stops moving. */
-  constructor(size, urlOf, { overlay, onTap, onRest }) {
-    Object.assign(this, { size, urlOf, overlay, onTap, onRest });
-    this.#load(0, [0, 0, ...size], 1600);
-    const on = (type, listener) => this.canvas.addEventListener(type, listener.bind(this), { passive: false });
-    on("wheel", this.#onWheel);
-    on("keydown", this.#onKey);
-    on("pointerdown", this.#onDown);
-    on("pointermove", this.#onMove);
-    on("pointerup", this.#onUp);
-    on("pointercancel", (event) => this.#pointers.delete(event.pointerId));
-    new ResizeObserver(() => this.canvas.isConnected && this.look(this.center, this.zoom)).observe(this.canvas);
+  /**
+   * `element` must be on the page. `urlOf(query)` gives a region's address, `overlay(context)` draws the marks,
+   * `onTap(x, y)` is a click, and `onRest(box)` says what is in view once it stops moving.
+   */
+  constructor(element, size, urlOf, { start, overlay, onTap, onRest }) {
+    Object.assign(this, { size, overlay, onTap });
+    const dragon = (this.#dragon = OpenSeadragon({
+      element,
+      tileSources: tileSource(size, urlOf),
+      drawer: "canvas",
+      showNavigationControl: false,
+      immediateRender: true,
+      animationTime: 0.25,
+      maxZoomPixelRatio: MOST_ZOOM,
+      minZoomImageRatio: 1,
+      maxImageCacheCount: 24,
+      imageLoaderLimit: 2,
+      tileRetryMax: 3,
+      gestureSettingsMouse: { clickToZoom: false },
+      gestureSettingsTouch: { dblClickToZoom: false },
+    }));
+    dragon.canvas.append(this.#marks);
+    Object.assign(dragon.canvas, { role: "application", ariaLabel: "The field. Arrows move it; plus and minus zoom." });
+    dragon.addHandler("open", () => {
+      if (start) this.#look(start.center, start.zoom);
+      onRest(this.#inView());
+    });
+    dragon.addHandler("update-viewport", () => this.draw());
+    dragon.addHandler("animation-finish", () => onRest(this.#inView()));
+    dragon.addHandler("canvas-click", ({ quick, position }) => {
+      const { x, y } = dragon.viewport.viewerElementToImageCoordinates(position);
+      if (quick) onTap(x, y);
+    });
+    dragon.addHandler("canvas-key", (event) => this.#onKey(event));
   }
 
-  get fittingZoom() {
-    return Math.min(this.canvas.clientWidth / this.size[0], this.canvas.clientHeight / this.size[1]);
+  get zoom() {
+    const { viewport } = this.#dragon;
+    return viewport.viewportToImageZoom(viewport.getZoom(true));
+  }
+
+  /** Where Enter taps, if the keyboard is in use. */
+  get cursor() {
+    return this.#dragon.canvas.matches(":focus-visible") ? this.#center() : null;
   }
 
   fit() {
-    this.look(
-      this.size.map((side) => side / 2),
-      this.fittingZoom,
-    );
+    this.#dragon.viewport.goHome();
   }
 
-  look(center, zoom) {
-    this.zoom = Math.max(this.fittingZoom, Math.min(MOST_ZOOM, zoom));
-    this.center = center.map((value, axis) => Math.max(0, Math.min(this.size[axis] - 1, value)));
-    this.draw();
-    clearTimeout(this.#resting);
-    this.#resting = setTimeout(() => this.#loadDetail(), 150);
+  zoomBy(factor) {
+    this.#dragon.viewport.zoomBy(factor).applyConstraints();
   }
 
-  zoomBy(factor, about = this.center) {
-    const applied = Math.max(this.fittingZoom, Math.min(MOST_ZOOM, this.zoom * factor)) / this.zoom;
-    this.look(
-      this.center.map((value, axis) => about[axis] + (value - about[axis]) / applied),
-      this.zoom * applied,
-    );
+  focus() {
+    this.#dragon.canvas.focus();
+  }
+
+  close() {
+    this.#dragon.destroy();
+    this.draw = () => {};
   }
 
   draw() {
-    const { canvas } = this;
-    canvas.width = canvas.clientWidth * devicePixelRatio;
-    canvas.height = canvas.clientHeight * devicePixelRatio;
-    const context = canvas.getContext("2d");
-    const scale = this.zoom * devicePixelRatio;
-    context.setTransform(
-      scale,
-      0,
-      0,
-      scale,
-      canvas.width / 2 - scale * this.center[0],
-      canvas.height / 2 - scale * this.center[1],
-    );
-    for (const {
-      image,
-      box: [x0, y0, x1, y1],
-    } of this.#layers.filter(Boolean))
-      context.drawImage(image, x0, y0, x1 - x0, y1 - y0);
+    if (!this.#dragon.isOpen()) return;
+    const marks = this.#marks;
+    marks.width = marks.clientWidth * devicePixelRatio;
+    marks.height = marks.clientHeight * devicePixelRatio;
+    const corner = this.#dragon.viewport.imageToViewerElementCoordinates(new OpenSeadragon.Point(0, 0));
+    const context = marks.getContext("2d");
+    context.scale(devicePixelRatio, devicePixelRatio);
+    context.transform(this.zoom, 0, 0, this.zoom, corner.x, corner.y);
     this.overlay(context);
   }
 
-  #load(layer, box, size) {
-    const image = new Image();
-    const [x0, y0, x1, y1] = box;
-    image.src = this.urlOf(new URLSearchParams({ x0, y0, x1, y1, size }));
-    image.onload = () => {
-      this.#layers[layer] = { image, box };
-      this.draw();
-    };
+  #look(center, zoom) {
+    const { viewport } = this.#dragon;
+    viewport.zoomTo(Math.max(viewport.getMinZoom(), viewport.imageToViewportZoom(zoom)), null, true);
+    viewport.panTo(viewport.imageToViewportCoordinates(...center), true);
   }
 
-  #loadDetail() {
-    if (!this.canvas.isConnected) return;
-    const half = [this.canvas.clientWidth, this.canvas.clientHeight].map((side) => side / 2 / this.zoom);
-    const from = this.center.map((value, axis) => Math.max(0, Math.floor(value - half[axis])));
-    const to = this.center.map((value, axis) => Math.min(this.size[axis], Math.ceil(value + half[axis])));
-    this.onRest([...from, ...to]);
-    if (Math.max(...this.size) * Math.min(1, this.zoom * devicePixelRatio) <= 1600) return;
-    this.#load(1, [...from, ...to], Math.min(2400, Math.max(this.canvas.width, this.canvas.height)));
+  #center() {
+    const { viewport } = this.#dragon;
+    const { x, y } = viewport.viewportToImageCoordinates(viewport.getCenter());
+    return [x, y];
   }
 
-  #pointAt(clientX, clientY) {
-    const box = this.canvas.getBoundingClientRect();
-    const offset = [clientX - box.left - box.width / 2, clientY - box.top - box.height / 2];
-    return this.center.map((value, axis) => value + offset[axis] / this.zoom);
+  #inView() {
+    const { viewport } = this.#dragon;
+    const { x, y, width, height } = viewport.viewportToImageRectangle(viewport.getBounds());
+    return [x, y, x + width, y + height].map((side, at) => Math.max(at < 2 ? 0 : 1, Math.round(side)));
   }
 
-  #panBy(dx, dy) {
-    this.look([this.center[0] + dx / this.zoom, this.center[1] + dy / this.zoom], this.zoom);
-  }
-
-  #onWheel(event) {
-    event.preventDefault();
-    this.zoomBy(Math.exp(-event.deltaY / 400), this.#pointAt(event.clientX, event.clientY));
-  }
-
+  /** Its own keys move too far to aim at a cell, and can flip the photo under the marks. */
   #onKey(event) {
-    const step = event.shiftKey ? 120 : 16;
-    const pan = { ArrowLeft: [-step, 0], ArrowRight: [step, 0], ArrowUp: [0, -step], ArrowDown: [0, step] }[event.key];
-    const factor = { "+": 1.4, "=": 1.4, "-": 1 / 1.4 }[event.key];
-    if (pan) this.#panBy(...pan);
-    else if (factor) this.zoomBy(factor);
-    else if (event.key === "Enter") this.onTap(...this.center);
+    const { key, shiftKey } = event.originalEvent;
+    event.preventDefaultAction = true;
+    if (key in PANS) {
+      const step = (shiftKey ? PAN_PX.coarse : PAN_PX.fine) / this.zoom;
+      const within = (value, axis) => Math.max(0, Math.min(this.size[axis] - 1, value + step * PANS[key][axis]));
+      this.#look(this.#center().map(within), this.zoom);
+    } else if (key in ZOOMS) this.zoomBy(ZOOMS[key]);
+    else if (key === "Enter") this.onTap(...this.#center());
     else return;
-    event.preventDefault();
+    event.originalEvent.preventDefault();
   }
+}
 
-  #onDown(event) {
-    this.canvas.setPointerCapture(event.pointerId);
-    if (!this.#pointers.size) this.#moved = 0;
-    this.#pointers.set(event.pointerId, [event.clientX, event.clientY]);
-  }
-
-  #onMove({ pointerId, clientX, clientY }) {
-    if (!this.#pointers.has(pointerId)) return;
-    const [x, y] = this.#pointers.get(pointerId);
-    const other = [...this.#pointers].find(([id]) => id !== pointerId)?.[1];
-    this.#pointers.set(pointerId, [clientX, clientY]);
-    this.#moved += Math.hypot(clientX - x, clientY - y);
-    if (!other) return this.#panBy(x - clientX, y - clientY);
-    const spread = Math.hypot(clientX - other[0], clientY - other[1]) / Math.hypot(x - other[0], y - other[1]);
-    this.zoomBy(spread, this.#pointAt(...other));
-  }
-
-  #onUp(event) {
-    this.#pointers.delete(event.pointerId);
-    if (this.#moved < 8 && !this.#pointers.size) this.onTap(...this.#pointAt(event.clientX, event.clientY));
-  }
+/** A pyramid whose tiles the server cuts on demand. Its lowest level is the whole picture in one tile. */
+function tileSource([width, height], urlOf) {
+  const maxLevel = Math.ceil(Math.log2(Math.max(width, height)));
+  const minLevel = maxLevel - Math.max(0, Math.ceil(Math.log2(Math.max(width, height) / TILE_PX)));
+  const getTileUrl = (level, column, row) => {
+    const reduction = 2 ** (maxLevel - level);
+    const side = TILE_PX * reduction;
+    const [x0, y0] = [column * side, row * side];
+    const [x1, y1] = [Math.min(width, x0 + side), Math.min(height, y0 + side)];
+    const size = Math.max(16, Math.ceil(Math.max(x1 - x0, y1 - y0) / reduction));
+    return urlOf(new URLSearchParams({ x0, y0, x1, y1, size }));
+  };
+  return { width, height, tileSize: TILE_PX, minLevel, maxLevel, getTileUrl };
 }

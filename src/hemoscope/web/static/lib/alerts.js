@@ -1,24 +1,93 @@
-import { api } from "./api.js";
-import { button, h } from "./dom.js";
+// Urgent results: acknowledging them, and the messages about them that did not arrive.
 
-export function acknowledgeButton(alertId, then) {
-  const acknowledge = async () => {
-    await api("POST", `/alerts/${alertId}/acknowledgment`);
-    dispatchEvent(new Event("alerts-changed"));
-    await then();
-  };
-  return button("Acknowledge", acknowledge, ".danger.small", { "data-key": alertId });
+import { write } from "./api.js";
+import { button, h } from "./dom.js";
+import { age, badge } from "./words.js";
+
+async function change(method, path, then) {
+  await write(method, `/alerts/${path}`);
+  dispatchEvent(new Event("alerts-changed"));
+  await then();
 }
 
-/** Whether the clinician has been told. A message that failed must be seen, so that someone phones instead. */
-export function deliveryNotes(alert) {
-  return alert.deliveries.map(({ recipient, sent_at, due_at, error }) => {
-    const to = recipient === "webhook" ? "the webhook" : recipient;
-    if (sent_at) return h("small", `Sent to ${to}.`);
-    if (!error) return h("small", `About to be sent to ${to}.`);
+export function acknowledgeButton(id, then) {
+  return button("Acknowledge", () => change("POST", `${id}/acknowledgment`, then), ".danger.small", { "data-key": id });
+}
+
+/** It ends in words, so that a stray click where Acknowledge was does nothing. */
+export function acknowledged(id, text, then) {
+  const undo = () => change("DELETE", `${id}/acknowledgment`, then);
+  const attributes = { "data-key": `undo ${id}`, "aria-label": "Undo the acknowledgment" };
+  return h(".acknowledged", button("Undo", undo, ".link", attributes), h("span", `✓ ${text}`));
+}
+
+/** Open alerts in full. One that is acknowledged here keeps its place until the page is left, so no other moves up. */
+export class AlertLines {
+  #done = new Map(); // by id: the alert and its position
+
+  /** `lead(alert)` gives what stands before its text; `reload()` has the lines drawn again. */
+  constructor(lead, reload) {
+    Object.assign(this, { lead, reload });
+  }
+
+  draw(open) {
+    for (const { id } of open) if (this.#done.get(id)?.confirmed) this.#done.delete(id); // it was opened again
+    const alerts = open.filter(({ id }) => !this.#done.has(id));
+    const kept = [...this.#done.values()].sort((a, b) => a.position - b.position);
+    for (const each of kept) {
+      each.confirmed ||= !open.some(({ id }) => id === each.alert.id);
+      alerts.splice(each.position, 0, each.alert);
+    }
+    return alerts.map((alert, position) => this.#line(alert, position));
+  }
+
+  #line(alert, position) {
+    const done = this.#done.has(alert.id);
+    const turn = () => {
+      if (done) this.#done.delete(alert.id);
+      else this.#done.set(alert.id, { alert, position });
+      return this.reload();
+    };
     return h(
-      "small.problem",
-      `Not delivered to ${to} (${error}). ${due_at ? "Trying again." : "Given up: phone instead."}`,
+      `.alert${done ? ".done" : ""}`,
+      badge("urgent"),
+      h(
+        ".grow",
+        h("p", this.lead(alert), alert.text),
+        !done && alert.deliveries.filter((each) => !each.error).map(deliveryNote),
+      ),
+      age(alert.created_at),
+      h(".answer", done ? acknowledged(alert.id, "Acknowledged", turn) : acknowledgeButton(alert.id, turn)),
     );
-  });
+  }
+}
+
+const recipientName = (recipient) => (recipient === "webhook" ? "the webhook" : recipient);
+
+function deliveryNote({ recipient, sent_at }) {
+  return h("small", `${sent_at ? "Sent" : "About to be sent"} to ${recipientName(recipient)}.`);
+}
+
+/** A message that failed stays in view, acknowledged or not, until someone has told the clinician another way. */
+export function undeliveredLines(alerts, lead, reload) {
+  const failure = ({ recipient, error, due_at }) =>
+    `The message to ${recipientName(recipient)} failed (${error}). ${due_at ? "It is being tried again." : "It is not tried again."} `;
+  return alerts.map((alert) =>
+    h(
+      ".alert",
+      badge("failed", "Not delivered"),
+      h(
+        "p.grow",
+        lead(alert),
+        alert.deliveries.filter((each) => each.error && !each.handled_by).map(failure),
+        "Phone instead.",
+      ),
+      button("Send again", () => change("POST", `${alert.id}/resend`, reload), ".link", {
+        "data-key": `send ${alert.id}`,
+      }),
+      button("I have told them", () => change("POST", `${alert.id}/follow-up`, reload), ".small", {
+        "data-key": `told ${alert.id}`,
+      }),
+    ),
+  );
 }

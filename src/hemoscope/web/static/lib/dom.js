@@ -1,5 +1,7 @@
 // Building elements. Text only ever becomes text nodes, so nothing that a user typed can become markup.
 
+import { postponed } from "./gestures.js";
+
 /** h("button.primary", {onclick}, "Save"). Children that are null, false or "" are skipped. */
 export function h(selector, ...children) {
   const [tag, ...classes] = selector.split(".");
@@ -19,6 +21,7 @@ const shown = (children) => children.flat(Infinity).filter((child) => child != n
 
 /** Replace an element's children. The keyboard stays where it was, if that element has a `data-key`. */
 export function fill(element, ...children) {
+  if (postponed(element, () => fill(element, ...children))) return element;
   const key = element.contains(document.activeElement) && document.activeElement.dataset.key;
   element.replaceChildren(...shown(children));
   if (key) element.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus({ preventScroll: true });
@@ -27,9 +30,16 @@ export function fill(element, ...children) {
 
 /** A button; `style` is a list of classes such as ".primary.small". A failure of `action` is shown as a toast. */
 export function button(text, action, style = "", attributes = {}) {
-  const onclick = (event) => attempt(() => action(event));
+  let busy = false;
+  const onclick = async (event) => {
+    if (busy) return;
+    element.ariaBusy = busy = true;
+    await attempt(() => action(event));
+    element.ariaBusy = busy = false;
+  };
   const key = typeof text === "string" ? text : null;
-  return h(`button${style}`, { type: "button", onclick, "data-key": key, ...attributes }, text);
+  const element = h(`button${style}`, { type: "button", onclick, "data-key": key, ...attributes }, text);
+  return element;
 }
 
 export async function attempt(action) {
@@ -42,32 +52,34 @@ export async function attempt(action) {
 
 export function toast(text, tone = "plain") {
   const toasts = document.getElementById("toasts");
-  for (const old of toasts.querySelectorAll(".plain")) old.remove();
+  for (const old of [...toasts.children]) if (old.matches(".plain") || old.textContent === text) old.remove();
   const element = h(`.toast.${tone}`, { onclick: () => element.remove() }, text);
   toasts.append(element);
   toasts.hidePopover?.();
   toasts.showPopover?.(); // shown anew, it lies above any open dialog
   if (toasts.children.length > 3) toasts.firstChild.remove();
-  setTimeout(() => element.remove(), tone === "error" ? 9000 : 3000);
+  setTimeout(() => element.remove(), tone === "error" ? 12_000 : 3000);
 }
 
 export function field(label, input, hint) {
   return h("label.field", h("span", label), input, hint && h("small", hint));
 }
 
-/** A form that shows its own errors, and cannot be sent twice at once. `submit` gets its values by name. */
+/** A form that shows its own errors beside its buttons, and cannot be sent twice at once. `submit` gets its values. */
 export function form(submitText, submit, children, otherButtons = []) {
   const problem = h("p.problem", { role: "alert" });
   const send = h("button.primary", { type: "submit" }, submitText);
-  const element = h("form", children, problem, h(".actions", otherButtons, send));
+  const element = h("form", children, h("footer", problem, h(".actions", otherButtons, send)));
   element.addEventListener("submit", async (event) => {
     event.preventDefault();
+    if (send.disabled) return;
     send.disabled = true;
-    problem.textContent = "";
+    fill(problem);
     try {
       await submit(Object.fromEntries(new FormData(element)));
     } catch (error) {
-      problem.textContent = error.message;
+      if (element.isConnected) fill(problem, error.message).scrollIntoView({ block: "nearest" });
+      else toast(error.message, "error");
     }
     send.disabled = false;
   });
@@ -85,17 +97,22 @@ export function dialog(title, content, style = "") {
   return element;
 }
 
+/** `submit(values, signal)` gets a signal that aborts when the dialog closes, so that Cancel ends its retries. */
 export function formDialog(title, submitText, children, submit, style = "") {
+  const closing = new AbortController();
   const content = (close) => {
     const send = async (values) => {
-      await submit(values);
+      await submit(values, closing.signal);
       close();
     };
     return form(submitText, send, children, button("Cancel", close));
   };
-  return dialog(title, content, style);
+  const element = dialog(title, content, style);
+  element.addEventListener("close", () => closing.abort());
+  return element;
 }
 
+/** Each row is a `tr` or a list of its cells' contents. On a phone, a table of the style ".folds" becomes blocks. */
 export function table(header, rows, style = "") {
   const cells = (row) =>
     row instanceof Node
@@ -118,11 +135,15 @@ export function switcher(label, choices, current, choose, style = ".switcher") {
   return h(style, { role: "group", "aria-label": label }, Object.entries(choices).map(one));
 }
 
-/** Run `step` now and then again after each pause, while the page is shown, until `signal` aborts. */
+/** Run `step` after each pause, while the page is shown, until `signal` aborts or what it shows has been deleted. */
 export function repeat(signal, pauseMs, step) {
+  const failed = (error) => {
+    // Of any other failure, the header already says that the server is away.
+    if (error.status === 404 && !signal.aborted) dispatchEvent(new CustomEvent("page-gone", { detail: error }));
+  };
   const again = async () => {
     if (signal.aborted) return;
-    if (!document.hidden) await step().catch(() => {}); // the header already says when the server is away
+    if (!document.hidden) await step().catch(failed);
     setTimeout(again, pauseMs());
   };
   setTimeout(again, pauseMs());

@@ -30,12 +30,12 @@ export function heatMaps(urlOf, maps) {
   return element;
 }
 
-export function probabilities(chances, names, most = 4) {
+export function probabilities(chances, types, most = 4) {
   const likeliest = Object.entries(chances)
     .sort((a, b) => b[1] - a[1])
     .slice(0, most);
   const line = ([label, chance]) => [
-    h("span", names[label]),
+    h("span", types.name({ kind: "white", label })),
     meter(percent(chance), chance),
     h("span", percent(chance)),
   ];

@@ -1,19 +1,32 @@
 // Choosing files: by dropping, from a folder, or with a phone's camera.
 
-import { attempt, button, h } from "./dom.js";
+import { pathOf } from "./api.js";
+import { attempt, button, h, toast } from "./dom.js";
 
+const COUNT_FILE = /\.(csv|tsv|txt|xls[xmb]?|ods|hl7|astm|(nd)?json)(\.gz)?$/i;
 const natural = new Intl.Collator("en", { numeric: true });
-const pathOf = (file) => file.droppedPath || file.webkitRelativePath || file.name;
 const inOrder = (files) =>
   files.filter((file) => !file.name.startsWith(".")).sort((a, b) => natural.compare(pathOf(a), pathOf(b)));
+
+/** Tell the files that may hold a blood count from the photos that they came with. */
+export function byKind(files) {
+  const isCount = (file) => COUNT_FILE.test(file.name);
+  return { counts: files.filter(isCount), photos: files.filter((file) => !isCount(file)) };
+}
+
+function hand(files, take) {
+  const visible = inOrder(files);
+  if (visible.length) attempt(() => take(visible));
+  else toast("There is no file in that.", "error");
+}
 
 export function fileButton(text, take, attributes = {}, style = "") {
   const input = h("input", { type: "file", hidden: true, "aria-label": text, ...attributes });
   input.addEventListener("change", () => {
-    const files = inOrder([...input.files]);
+    const files = [...input.files];
     input.value = "";
     if (input.parentNode === document.body) input.remove();
-    if (files.length) attempt(() => take(files));
+    if (files.length) hand(files, take);
   });
   const choose = () => {
     document.body.append(input); // the button may be redrawn while the camera is open, and the photo must not be lost
@@ -26,11 +39,15 @@ export function photoButtons(take) {
   return [
     fileButton("Choose photos", take, { multiple: true }),
     fileButton("Choose a folder", take, { webkitdirectory: true }),
-    fileButton("Take a photo", take, { accept: "image/*", capture: "environment" }, ".touch-only"),
+    cameraButton(take),
   ];
 }
 
-/** Let files and folders be dropped on an element. */
+export function cameraButton(take) {
+  return fileButton("Take a photo", take, { accept: "image/*", capture: "environment" }, ".touch-only");
+}
+
+/** Let files and folders be dropped on an element. Of two such elements, the inner one takes them. */
 export function acceptDrops(element, take) {
   element.addEventListener("dragover", (event) => {
     if (!event.dataTransfer.types.includes("Files")) return;
@@ -39,13 +56,14 @@ export function acceptDrops(element, take) {
   });
   element.addEventListener("dragleave", () => element.classList.remove("dropping"));
   element.addEventListener("drop", (event) => {
-    event.preventDefault();
     element.classList.remove("dropping");
+    if (event.defaultPrevented) return;
+    event.preventDefault();
     const items = [...event.dataTransfer.items].filter((item) => item.kind === "file");
     const found = items.map((item) =>
       item.webkitGetAsEntry() ? filesUnder(item.webkitGetAsEntry()) : item.getAsFile(),
     );
-    if (items.length) attempt(async () => take(inOrder((await Promise.all(found)).flat())));
+    if (items.length) attempt(async () => hand((await Promise.all(found)).flat(), take));
   });
   return element;
 }
@@ -73,13 +91,12 @@ export function inBatches(files, size = 900) {
   return Array.from({ length: Math.ceil(files.length / size) }, (_, i) => files.slice(i * size, (i + 1) * size));
 }
 
-/** Warn before the page is closed while `work` is under way. */
-export async function withoutLeaving(work) {
-  const warn = (event) => event.preventDefault();
-  addEventListener("beforeunload", warn);
-  try {
-    return await work();
-  } finally {
-    removeEventListener("beforeunload", warn);
-  }
+/** A file dropped where nothing takes it would otherwise replace the page. */
+export function refuseStrayDrops() {
+  addEventListener("dragover", (event) => event.preventDefault());
+  addEventListener("drop", (event) => {
+    if (event.defaultPrevented || !event.dataTransfer.types.includes("Files")) return;
+    event.preventDefault();
+    toast("Nothing here takes files. Photos go to New case, and a day’s counts to CBC lists.", "error");
+  });
 }

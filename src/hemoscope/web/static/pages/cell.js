@@ -1,22 +1,32 @@
-import { api, formData } from "../lib/api.js";
+import { ask, formData } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
 import { facts, probabilities } from "../lib/explain.js";
 import { acceptDrops, dropZone, fileButton } from "../lib/files.js";
 import { percent } from "../lib/words.js";
 
-export function cellPage({ labels }) {
-  const result = h("div", { "aria-live": "polite" });
-  const take = async ([file]) => {
-    fill(result);
-    fill(result, verdict(await api("POST", "/cells", formData({ file })), labels.white));
+export function cellPage({ types }) {
+  const results = h(".stack", { "aria-live": "polite" });
+  // Each image has a card of its own, so a late answer cannot stand for another image.
+  const take = async (files) => {
+    const cards = files.map((file) => h(".card.stack", h("strong", file.name), h("p.muted", "Looking…")));
+    fill(results, cards);
+    for (const [position, file] of files.entries()) {
+      if (!cards[position].isConnected) return;
+      const answer = await ask("/cells", formData({ file })).then(
+        (cell) => verdict(cell, types),
+        (error) => h("p.problem", error.message),
+      );
+      cards[position].lastChild.replaceWith(answer);
+    }
   };
   const hint = "One white cell in the middle with some surroundings, as analyzers export them. Nothing is stored.";
-  const zone = h(".card", dropZone("Drop an image of one white cell here", hint, fileButton("Choose an image", take)));
-  return acceptDrops(h(".page", h(".page-head", h("h1", "Try one cell")), zone, result), take);
+  const choose = fileButton("Choose an image", take, { multiple: true });
+  const zone = h(".card", dropZone("Drop an image of one white cell here", hint, choose));
+  return acceptDrops(h(".page", h(".page-head", h("h1", "Try one cell")), zone, results), take);
 }
 
-function verdict(cell, names) {
-  if (!cell.heatmap_url) return h(".card.stack", h("h2", "This image was refused"), h("p", cell.reason));
+function verdict(cell, types) {
+  if (!cell.heatmap_url) return h(".stack", h("h2", "This image was refused"), h("p", cell.reason));
   const figure = (map, caption) => {
     const element = h(
       "figure",
@@ -27,7 +37,7 @@ function verdict(cell, names) {
     return element;
   };
   return h(
-    ".card.one-cell",
+    ".one-cell",
     h(
       ".figures",
       figure("crop", "The cell"),
@@ -38,10 +48,10 @@ function verdict(cell, names) {
       ".stack",
       h(
         "h2",
-        names[cell.label],
+        types.name({ kind: "white", label: cell.label }),
         h("small", `${percent(cell.confidence)} confident${cell.doubtful ? ", doubtful" : ""}`),
       ),
-      probabilities(cell.probabilities, names, 6),
+      probabilities(cell.probabilities, types, 6),
       facts(cell),
     ),
   );

@@ -1,7 +1,9 @@
-import { api } from "../lib/api.js";
+import { ask, write } from "../lib/api.js";
 import { button, dialog, field, fill, formDialog, h, table, toast } from "../lib/dom.js";
 import { moment } from "../lib/words.js";
 import { siteCard } from "./site.js";
+
+const ADMIN_RIGHTS = "manages users and the site profile, and deletes signed cases";
 
 export async function settingsPage({ user }) {
   const cards = [siteCard, tokensCard, user.admin && usersCard, user.admin && trailCard]
@@ -14,6 +16,9 @@ export async function settingsPage({ user }) {
   return h(".page.narrow", h(".page-head", h("h1", "Settings")), await Promise.all(cards));
 }
 
+const nameInput = () => h("input", { name: "name", required: true, maxlength: 200, autocomplete: "off" });
+const confirmed = (title, verb, text, action) => formDialog(title, verb, h("p", text), action);
+
 function showSecret(title, explanation, secret) {
   const text = h("input.secret", { readonly: true, value: secret, "aria-label": title, onfocus: () => text.select() });
   const copy = () => navigator.clipboard.writeText(secret).then(() => toast("Copied."));
@@ -23,19 +28,23 @@ function showSecret(title, explanation, secret) {
 }
 
 async function tokensCard(reload) {
-  const create = async () => {
-    showSecret(
-      "Your new token",
-      "It is shown only this once, and can do all that you can.",
-      (await api("POST", "/tokens")).token,
-    );
+  const make = async ({ name }, signal) => {
+    const { token } = await write("POST", "/tokens", { name }, { signal });
+    showSecret("Your new token", "It is shown only this once, and can do all that you can.", token);
     await reload();
   };
-  const line = ({ id, created_at }) => [
-    moment(created_at),
-    button("Revoke", () => api("DELETE", `/tokens/${id}`).then(reload), ".small"),
+  const create = () =>
+    formDialog("Create a token", "Create", field("Name", nameInput(), "What will use it, such as the LIS."), make);
+  const revoke = ({ id, name }) =>
+    confirmed(`Revoke ${name || "this token"}?`, "Revoke", "Whatever uses it will be refused from now on.", () =>
+      write("DELETE", `/tokens/${id}`).then(reload),
+    );
+  const line = (token) => [
+    token.name || "No name",
+    moment(token.created_at),
+    button("Revoke", () => revoke(token), ".small"),
   ];
-  const tokens = await api("GET", "/tokens");
+  const tokens = await ask("/tokens");
   return [
     h(".row.spread", h("h2", "Your API tokens"), button("Create a token", create)),
     h(
@@ -44,55 +53,69 @@ async function tokensCard(reload) {
       h("a", { href: "/docs" }, "The API’s documentation"),
       " can try each call.",
     ),
-    tokens.length > 0 && table(["Created", ""], tokens.map(line), ".ends-in-buttons"),
+    tokens.length > 0 && table(["Name", "Created", ""], tokens.map(line), ".ends-in-buttons.folds"),
   ];
 }
 
 async function usersCard(reload, me) {
-  const invite = async (name, admin = false) => {
-    const { link } = await api("POST", "/users", { name, admin });
+  const makeLink = async (path, body, signal) => {
+    const { link } = await write("POST", path, body, { signal });
+    const use = `Give it to ${body.name}, who chooses a password with it. It works once, within two days.`;
+    showSecret("One-time link", use, link);
     await reload();
-    showSecret(
-      "One-time link",
-      `Give it to ${name}, who chooses a password with it. It works once, within two days.`,
-      link,
-    );
   };
   const fields = () => [
-    field("Name", h("input", { name: "name", required: true }), "Reports that they sign carry it."),
-    h(
-      "label.row",
-      h("input", { type: "checkbox", name: "admin" }),
-      "Administrator: manages users and deletes signed cases",
-    ),
+    field("Name", nameInput(), "Reports that they sign carry it."),
+    h("label.row", h("input", { type: "checkbox", name: "admin" }), `Administrator: ${ADMIN_RIGHTS}`),
   ];
   const add = () =>
-    formDialog("Add a user", "Make their link", fields(), ({ name, admin }) => invite(name, Boolean(admin)));
+    formDialog("Add a user", "Make their link", fields(), ({ name, admin }, signal) =>
+      makeLink("/users", { name, admin: Boolean(admin) }, signal),
+    );
   const line = ({ name, admin, disabled, has_password }) => {
-    const toggle = () => api("PATCH", "/users", { name, disabled: !disabled }).then(reload);
+    const change = (access) => write("PATCH", "/users", { name, ...access }).then(reload);
+    const reset = () =>
+      confirmed(
+        `Reset the password of ${name}?`,
+        "Make their link",
+        `Whoever has the link can sign in as ${name}.`,
+        (_, signal) => makeLink("/users/password-link", { name }, signal),
+      );
+    const role = admin ? "a reviewer" : "an administrator";
+    const changeRole = () =>
+      confirmed(`Make ${name} ${role}?`, "Change the role", `An administrator ${ADMIN_RIGHTS}.`, () =>
+        change({ admin: !admin }),
+      );
+    const disable = () =>
+      confirmed(`Disable ${name}?`, "Disable", "They are signed out, and their tokens are revoked for good.", () =>
+        change({ disabled: true }),
+      );
+    const actions = [
+      button("Reset password", reset, ".small"),
+      name !== me.name && [
+        button(admin ? "Make reviewer" : "Make administrator", changeRole, ".small"),
+        button("Disable", disable, ".small"),
+      ],
+    ];
     return [
-      name,
+      h("strong", name),
       admin ? "Administrator" : "Reviewer",
       disabled ? "Disabled" : has_password ? "Active" : "No password",
-      h(
-        ".row",
-        !disabled && button("Password link", () => invite(name), ".small"),
-        name !== me.name && button(disabled ? "Enable" : "Disable", toggle, ".small"),
-      ),
+      h(".row", disabled ? button("Enable", () => change({ disabled: false }), ".small") : actions),
     ];
   };
-  const users = await api("GET", "/users");
+  const users = await ask("/users");
   return [
     h(".row.spread", h("h2", "Users"), button("Add a user", add)),
-    table(["Name", "Role", "State", ""], users.map(line), ".ends-in-buttons"),
+    table(["Name", "Role", "State", ""], users.map(line), ".ends-in-buttons.folds"),
   ];
 }
 
 async function trailCard() {
-  const lines = (await api("GET", "/trail")).map(({ at, user_name, text }) => [moment(at), user_name, text]);
+  const lines = (await ask("/trail")).map(({ at, user_name, text }) => [moment(at), user_name, text]);
   return h(
     "details",
     h("summary", "History of accounts, site profiles and deletions"),
-    table(["When", "Who", "What"], lines),
+    table(["When", "Who", "What"], lines, ".folds"),
   );
 }

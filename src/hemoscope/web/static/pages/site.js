@@ -1,22 +1,22 @@
 // The site profile in Settings: learning from signed cases, its trial, and rolling back.
 
-import { api } from "../lib/api.js";
+import { ask, write } from "../lib/api.js";
 import { button, form, h, table } from "../lib/dom.js";
 import { count, moment } from "../lib/words.js";
 
 const score = (right, cells) => `${((100 * right) / cells).toFixed(1)}%`;
 
 export async function siteCard(reload, user) {
-  const site = await api("GET", "/site");
+  const site = await ask("/site");
   const working = h("span.muted", { role: "status" });
   const learn = async () => {
     working.textContent = "Learning. This can take a minute or two…";
-    await api("POST", "/site/learning").finally(() => (working.textContent = ""));
+    await write("POST", "/site/learning").finally(() => (working.textContent = ""));
     await reload();
   };
   const versionLine = (version) => {
     const made = site.attempts.find((each) => each.version === version);
-    const use = () => api("PUT", "/site/version", { version }).then(reload);
+    const use = () => write("PUT", "/site/version", { version }).then(reload);
     const choice = user.admin && button(version < site.version ? "Roll back to this" : "Use this", use, ".small");
     const origin = made
       ? `Learned on ${moment(made.at)}: ${score(made.before, made.cells)} → ${score(made.after, made.cells)}`

@@ -1,79 +1,121 @@
-import { acknowledgeButton, deliveryNotes } from "../lib/alerts.js";
-import { api } from "../lib/api.js";
-import { fill, h, switcher, table } from "../lib/dom.js";
+import { AlertLines, undeliveredLines } from "../lib/alerts.js";
+import { ask } from "../lib/api.js";
+import { button, fill, h, switcher, table } from "../lib/dom.js";
 import { listing } from "../lib/listing.js";
+import { sampleName } from "../lib/samples.js";
 import { age, badge, caseBadge, count, number } from "../lib/words.js";
 
 const VIEWS = { open: "To review", signed: "Signed", all: "All" };
-const ALERTS_SHOWN = 6;
+const ALERTS_AT_A_TIME = 20;
 
-export async function worklistPage({ signal }) {
-  let view = "open";
+export async function worklistPage({ signal, visit }) {
+  visit.view ??= "open";
+  visit.alertPages ??= 1;
   const views = h("div");
   const urgent = h("section.alerts", { "aria-label": "Urgent results to acknowledge" });
+  const alertLines = new AlertLines(sourceLink, () => list.load());
+  const moreAlerts = () => {
+    visit.alertPages++;
+    return list.load();
+  };
+  const drawAlerts = ({ total, alerts, undelivered }) => [
+    total > 0 && h("h2", `${count(total, "urgent result")} to acknowledge`),
+    alertLines.draw(alerts),
+    total > alerts.length &&
+      h("p", button(`Show more of the other ${number(total - alerts.length)}`, moreAlerts, ".small")),
+    undeliveredLines(undelivered, sourceLink, () => list.load()),
+  ];
   const list = listing({
     signal,
+    visit,
     placeholder: "Search by specimen, patient or clinician",
     fetchPage: async (search) => {
-      const [page, open] = await Promise.all([api("POST", "/worklist", { ...search, view }), api("GET", "/alerts")]);
+      const view = search.query ? "all" : visit.view; // a search is for one specimen, wherever it is
+      const [page, open] = await Promise.all([ask("/worklist", { ...search, view }), openAlerts(visit.alertPages)]);
       return { ...page, open, view };
     },
-    draw: (page, query) => {
-      const more = page.open.total - ALERTS_SHOWN;
-      const lines = page.open.alerts.slice(0, ALERTS_SHOWN).map((alert) => alertLine(alert, list.load));
-      fill(urgent, lines, more > 0 && h("p.muted", `${number(more)} more will appear as these are acknowledged.`));
+    draw: ({ total, cases, samples = [], open, view }, query) => {
+      fill(urgent, !query && drawAlerts(open));
+      fill(views, !query && switcher("Cases shown", VIEWS, view, choose));
       const header = ["Level", "Specimen", "Patient", "Finding", "White cells", "Received", "Status"];
-      return page.total ? h(".card.flush", table(header, page.cases.map(caseLine), ".worklist")) : nothing(query, view);
+      return [
+        total > 0 && h(".card.flush", table(header, cases.map(caseLine), ".worklist.folds")),
+        samples.length > 0 && [
+          h("h2", "Samples in CBC lists"),
+          h(".card.flush", table(["Level", "Sample", "Patient", "List"], samples.map(sampleLine), ".worklist.folds")),
+        ],
+        !total && !samples.length && nothing(query, view),
+      ];
     },
   });
   const choose = (next) => {
-    fill(views, switcher("Cases shown", VIEWS, (view = next), choose));
+    visit.view = next;
     return list.load(0);
   };
-  // A search is for one specimen, wherever it is.
-  list.search.addEventListener("input", () => list.search.value && view === "open" && choose("all"));
-  await choose(view);
-  const head = h(".page-head", h("h1", "Worklist"), h("a.button.primary", { href: "#/new" }, "New case"));
-  return h(".page", head, urgent, h(".row.spread", views, list.search), list.element);
+  await list.load();
+  const head = h(".page-head", h("h1", "Worklist"), list.search, h("a.button.primary", { href: "#/new" }, "New case"));
+  return h(".page", head, urgent, views, list.element);
 }
 
-function alertLine(alert, reload) {
-  const href = alert.case_id ? `#/cases/${alert.case_id}` : `#/cbc/${alert.list_id}`;
-  const title = h("a", { href }, `${alert.case_id ? "Case" : "CBC"} ${alert.title || "without an ID"}`);
-  const text = h(".grow", h("p.clipped.two", title, " · ", alert.text), deliveryNotes(alert));
-  return h(
-    ".alert",
-    badge("urgent"),
-    text,
-    age(alert.created_at),
-    acknowledgeButton(alert.id, () => reload()),
-  );
+async function openAlerts(pageCount) {
+  const one = (_, page) => ask(`/alerts?offset=${page * ALERTS_AT_A_TIME}&limit=${ALERTS_AT_A_TIME}`);
+  const pages = await Promise.all(Array.from({ length: pageCount }, one));
+  return { ...pages[0], alerts: pages.flatMap((page) => page.alerts) };
+}
+
+function sourceLink(alert) {
+  const href = alert.case_id ? `#/cases/${alert.case_id}` : `#/cbc/${alert.list_id}/${alert.row}`;
+  return [h("a", { href }, `${alert.case_id ? "Case" : "CBC"} ${alert.title || "without an ID"}`), " · "];
+}
+
+function linkedRow(href, ...cells) {
+  return h("tr.link", { onclick: (event) => event.target.closest("a") || (location.hash = href) }, cells);
 }
 
 function caseLine(line) {
   const href = `#/cases/${line.id}`;
   const stages = { open: "Unsigned", amending: "Being amended", signed: line.version > 1 ? "Amended" : "Signed" };
   const status = line.analyzed < line.photos ? `Photo ${line.analyzed + 1} of ${line.photos}` : stages[line.stage];
-  return h(
-    "tr.link",
-    { onclick: (event) => event.target.closest("a") || (location.hash = href) },
+  return linkedRow(
+    href,
     h("td", caseBadge(line)),
-    h("td", h("a", { href, "data-key": line.id }, line.specimen_id || "No ID yet")),
-    h("td", line.patient_id, line.clinician && h("small", line.clinician)),
-    h("td.wide", h("p.clipped.two", line.headline)),
-    h("td", number(line.white_cells), h("small", count(line.photos, "photo"))),
+    h(
+      "td.id",
+      h("a", { href, "data-key": line.id }, line.specimen_id || "No ID yet"),
+      line.duplicate_of && h("small.problem", "Duplicate"),
+    ),
+    h("td.id", h("span", line.patient_id), line.clinician && h("small", line.clinician)),
+    h("td.wide", h("p.clipped", line.headline)),
+    h("td", number(line.white_cells), h("span.folded", " white cells"), h("small", count(line.photos, "photo"))),
     h("td", age(line.created_at)),
-    h("td", status),
+    h(
+      "td",
+      status,
+      line.alerted && h("small.problem", "Not acknowledged"),
+      line.late_photos > 0 && h("small.problem", count(line.late_photos, "late photo")),
+    ),
+  );
+}
+
+function sampleLine(sample) {
+  const href = `#/cbc/${sample.list_id}/${sample.row}`;
+  const name = h("a", { href }, sampleName(sample));
+  return linkedRow(
+    href,
+    h("td", badge(sample.level)),
+    h("td.id", name),
+    h("td.id", h("span", sample.patient_id)),
+    h("td.wide", sample.list_name),
   );
 }
 
 function nothing(query, view) {
-  if (query) return h(".card.empty", h("h2", "No case matches that search."));
+  if (query) return h(".card.empty", h("h2", "No case or sample matches that search."));
   if (view === "signed") return h(".card.empty", h("h2", "No case has been signed yet."));
   const hint = h("p.muted", "A case is the photos of one blood film, with its CBC if you have one.");
   return h(
     ".card.empty",
-    h("h2", "Nothing is waiting for review."),
+    h("h2", "No case is waiting for review."),
     hint,
     h("a.button", { href: "#/new" }, "Start a case"),
   );

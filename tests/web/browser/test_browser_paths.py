@@ -1,56 +1,20 @@
 """The whole path in headless Chromium, as a technologist takes it."""
 
-import shutil
-
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from store.known_cells import BLANK, BLASTS, photo
+from web.browser.staff import PASSWORD, choose, gallery, press
 
 MARKUP = "<img src=x onerror=alert(1)>"
-expect.set_options(timeout=30_000)
 
 
-@pytest.fixture(scope="module")
-def chromium():
-    if (path := shutil.which("chromium")) is None:
-        pytest.skip("chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path)
-
-
-@pytest.fixture
-def page(chromium, service, address, request):
-    """Signed in through the first link. Any script error, policy violation or outside request fails the test."""
-    context = chromium.new_context(**getattr(request, "param", {"viewport": {"width": 1366, "height": 768}}))
-    page, faults = context.new_page(), []
-    page.on("pageerror", lambda error: faults.append(error.message))
-    page.on("console", lambda line: "Content Security Policy" in line.text and faults.append(line.text))
-    page.on("request", lambda sent: sent.url.startswith((address, "data:", "blob:")) or faults.append(sent.url))
-    page.goto(f"{address}/#/setup/{service.store.accounts.first_link()}")
+def test_from_the_first_link_through_corrections_to_a_signed_pdf(visitor, service):
+    page = visitor
+    page.goto(f"/#/setup/{service.store.accounts.first_link()}")
     page.get_by_label("Your name").fill("Day shift")
     for label in ("Password", "Repeat it"):
-        page.get_by_label(label).fill("a long enough password")
+        page.get_by_label(label).fill(PASSWORD)
     press(page, "Continue")
-    page.get_by_role("heading", name="Worklist").wait_for()
-    yield page
-    context.close()
-    assert faults == []
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).last.click()
-
-
-def choose(page, label, *contents, suffix="jpg"):
-    files = [{"name": f"{n}.{suffix}", "mimeType": "text/plain", "buffer": each} for n, each in enumerate(contents)]
-    page.locator(f"input[aria-label='{label}']").set_input_files(files)
-
-
-def gallery(page, name):
-    return page.get_by_role("listbox", name=name, exact=True).get_by_role("option")
-
-
-def test_from_upload_through_corrections_to_a_signed_pdf(page, service):
     page.get_by_role("link", name="New case").click()
     choose(page, "Choose photos", photo(0))
     page.get_by_label("Requesting clinician").fill(MARKUP)
@@ -86,9 +50,9 @@ def test_from_upload_through_corrections_to_a_signed_pdf(page, service):
 
     gallery(page, "Monocyte").click()
     page.keyboard.press("f")
-    page.locator("canvas").wait_for()
+    expect(page.locator(".viewer .marks")).not_to_have_js_property("width", 300)
     page.keyboard.press("Enter")
-    page.get_by_label("Label", exact=True).select_option("basophil")
+    page.get_by_label("Label", exact=True).select_option(label="Basophil")
     press(page, "Add another cell here")
     expect(page.locator(".tally")).to_have_text("7 of 100 white cells")
     page.keyboard.press("Escape")
@@ -120,8 +84,9 @@ def test_from_upload_through_corrections_to_a_signed_pdf(page, service):
     expect(page.get_by_role("dialog")).to_contain_text("Amended, version 2")
 
 
-@pytest.mark.parametrize("page", [{"viewport": {"width": 820, "height": 1100}, "has_touch": True}], indirect=True)
-def test_on_a_tablet_from_a_cbc_list_to_relabeled_cells(page, address):
+@pytest.mark.parametrize("visitor", [{"viewport": {"width": 820, "height": 1100}, "has_touch": True}], indirect=True)
+def test_on_a_tablet_from_a_cbc_list_to_relabeled_cells(page):
+    page.goto("/")
     page.get_by_role("link", name="CBC lists").tap()
     table = b"Sample ID,Age,Sex,WBC (10^9/L),Hb (g/L),PLT (10^9/L)\nS-1,40,F,6.1,138,250\nS-2,50,M,88,55,12\n"
     choose(page, "Choose a CBC file", table, suffix="csv")
@@ -136,6 +101,8 @@ def test_on_a_tablet_from_a_cbc_list_to_relabeled_cells(page, address):
 
     page.get_by_role("link", name="Settings").tap()
     press(page, "Create a token")
+    page.get_by_label("Name").fill("LIS")
+    press(page, "Create")
     assert page.get_by_role("textbox", name="Your new token").input_value().startswith("hs_")
-    page.goto(f"{address}/docs")
+    page.goto("/docs")
     expect(page.get_by_text("/api/v1/cells", exact=True)).to_be_visible()
