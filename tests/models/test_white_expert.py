@@ -47,7 +47,7 @@ def test_a_profile_sees_both_embeddings_and_the_same_logits(image):
     white = load_models()["white"]
     usual, thorough = white.run(image=image), white.thorough.run(image=image)
     assert thorough["logits"] == pytest.approx(usual["logits"], abs=1e-3)
-    assert thorough["embedding"].shape[1] > usual["embedding"].shape[1]
+    assert len(thorough["expert_embedding"]) == len(thorough["embedding"]) == len(image)
 
 
 def test_a_cells_logits_do_not_depend_on_its_batch(image):

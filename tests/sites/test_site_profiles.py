@@ -14,9 +14,14 @@ from hemoscope.core.errors import InputError
 from hemoscope.core.home import home_folder
 from hemoscope.drawing.field import draw_field
 from hemoscope.film.analyzer import Analyzer
-from hemoscope.film.learning import examples_in_folder
+from hemoscope.film.learning import examples_in_folder, examples_of
+from hemoscope.film.site_trial import Tally, tally_of
+from hemoscope.images.sources import find_sources
 from hemoscope.models.card import find_cards
+from hemoscope.sites.examples import Examples
 from hemoscope.sites.profiles import load_profile, save_profile, site_folder
+from hemoscope_lab.evaluation.site_labs import lab_of, remembering
+from hemoscope_lab.evaluation.trial import as_types
 
 
 def drawn_cells(label, count, seed):
@@ -97,6 +102,72 @@ def test_no_profile_hides_blasts(examples, blasts, teaching, tmp_path):
     film = blasts + drawn_cells("lymphocyte", 4, 700)
     assert labels(film, site="lab")[:16].count("blast") >= labels(blasts).count("blast") >= 14
     assert hemoscope.classify_cells(film, site="lab").level == "urgent"
+
+
+def test_an_unlabelled_profile_changes_no_label_of_an_ordinary_film(examples):
+    photos = [draw_field(seed, size_px=(640, 480), red_px=47 + seed).image for seed in range(3)]
+    shipped = Analyzer(threads=1)
+    pictures = [source.open() for source in find_sources(photos)]
+    unlabelled = replace(examples, white_labels=np.full(len(examples.white), ""))
+    taught = shipped.taught(Examples.joined([unlabelled, *(examples_of(p, *shipped.field(p)) for p in pictures)]))
+    for picture in pictures:
+        field, cells = taught.field(picture)
+        assert not field.scale_assumed and cells.label_names() == shipped.field(picture)[1].label_names()
+    cell = find_sources(drawn_cells("monocyte", 1, 40))[0].open()
+    assert taught.single_cell(cell)[1].confidence == pytest.approx(shipped.single_cell(cell)[1].confidence)
+
+
+def test_a_folder_of_red_cells_teaches_shapes(tmp_path):
+    def field_of(seed, shape):
+        return draw_field(seed, size_px=(640, 480), red_px=40, white=(), platelets=0, shapes={shape: 0.3})
+
+    drawn = field_of(1, "target")
+    for folder, label in (("Normal", "normal"), ("Burr cells", "target")):  # this lab has its own idea of a burr cell
+        centers = drawn.cells.centers()[drawn.cells.has_label(label) & drawn.cells.whole][:12]
+        save(tmp_path / folder, [cv2.getRectSubPix(drawn.image, (90, 90), center) for center in centers.tolist()])
+    assert run(["site", "learn", "lab", str(tmp_path)]) == 0
+    assert load_profile("lab").examples.counts() == {"burr": 12, "normal": 12}
+    before, after = (hemoscope.analyze_film(field_of(2, "target").image, site=s).film.cells for s in (None, "lab"))
+    assert after.has_label("burr")[before.has_label("target")].mean() > 0.6
+    assert after.has_label("normal")[before.has_label("normal")].mean() > 0.9
+
+
+def test_real_cells_of_another_lab_are_named_better_and_its_blasts_still_caught(data):
+    shipped = remembering(Analyzer(threads=1))
+    lab = lab_of(data, "rv-pbs", "val", shipped)
+    truth = as_types(lab.labels)
+    taught = np.concatenate([np.flatnonzero(truth == name)[::2][:10] for name in np.unique(truth)])
+    rest = np.setdiff1d(np.arange(len(truth)), taught)
+    cells = lab.read(lab.examples(taught))
+    before, after = (np.count_nonzero((as_types(each.label_names()) != truth)[rest]) for each in (lab.cells, cells))
+    assert after < before
+    assert cells.has_label("blast")[lab.cells.has_label("blast")].all()
+
+
+@pytest.mark.parametrize(
+    "tally, objection",
+    [
+        (Tally(mended=3, spoiled=3), "no better"),
+        (Tally(mended=8, spoiled=3), "luck"),
+        (Tally(mended=20, grave_lost=1), "fewer blasts"),
+        (Tally(mended=20, plain_red=1000, new_alarms=11), "normal red cells"),
+    ],
+)
+def test_a_gain_is_adopted_only_if_it_is_sure_and_harmless(tally, objection):
+    assert objection in tally.objection
+    assert Tally(mended=12, spoiled=3, plain_red=1000, new_alarms=10).objection is None
+
+
+def test_a_profile_is_scored_on_what_the_product_reports(tmp_path, blasts):
+    """Blasts keep their label whatever a profile's own layer says, so teaching otherwise is no gain."""
+    save(tmp_path / "lymphocyte", blasts)
+    shipped = Analyzer(threads=1)
+    taught = shipped.taught(examples_in_folder(tmp_path, shipped)[0])
+    picture = find_sources([draw_field(5, size_px=(640, 480), red_px=40, white=("blast",) * 6).image])[0].open()
+    field, cells = shipped.field(picture)
+    signed = cells.updated(cells.has_label("blast"), label="lymphocyte", reviewed=True)
+    tally = tally_of(shipped, taught, picture, field, signed)
+    assert tally.cells >= 4 and tally.before == tally.after == 0
 
 
 def test_a_result_does_not_depend_on_earlier_cases(examples, blasts):

@@ -1,5 +1,6 @@
 """The analysis of one picture: its light and scale, whether it can be used, and its cells."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -26,7 +27,7 @@ from hemoscope.film.view import View, squares_around
 from hemoscope.images.picture import Picture
 from hemoscope.images.window import Window
 from hemoscope.models.slots import load_models
-from hemoscope.sites.adaptation import adapted_models, kept_fit
+from hemoscope.sites.adaptation import adapted_models, fit_examples, kept_fit
 from hemoscope.sites.examples import Examples
 from hemoscope.sites.profiles import load_profile
 
@@ -35,6 +36,7 @@ _BELIEVABLE_RED_UM = (4.5, 11.0)  # a film's median red cell; outside this, the 
 _POSSIBLE_UM_PER_PX = (0.005, 2)
 # How far a stated scale may lie from the guessed one, as a factor: a single cell's, and a site's usual one.
 _BELIEVABLE_CELL_FOLD, _SAME_OBJECTIVE_FOLD = (0.4, 2.5), (0.75, 1.33)
+_ORDINARY_FILM_FOLD = (0.92, 1.08)
 _FEWEST_TO_RESCALE, _MOST_RESCALE_FOLD = 3, 1.3  # by the red cells around a single cell
 # In red-cell widths.
 _SMALLEST_CELL_IMAGE, _FARTHEST_FROM_MIDDLE, _USUAL_WHITE_CELL = 1.2, 1.0, 1.8
@@ -60,8 +62,17 @@ class Analyzer:
             profile = load_profile(site)
             self.models = adapted_models(self.models, kept_fit(self.models, profile))
             self.stamps["site"], self._site = profile.stamp, profile.examples
+
+    def taught(self, examples: Examples) -> "Analyzer":
+        """This analyzer, which has no profile, as it would be with one of these examples. Nothing is stored."""
+        taught = copy.copy(self)
+        taught.models, taught._site = adapted_models(self.models, fit_examples(self.models, examples)), examples
+        return taught
+
+    @property
+    def _usual_red(self) -> Floats:
         seen = self._site.red_density
-        self._usual_red = np.median(seen, axis=0) if len(seen) else TYPICAL_RED_DENSITY
+        return np.median(seen, axis=0) if len(seen) else TYPICAL_RED_DENSITY
 
     def film(self, fields: Sequence[Field], cells: Cells, scope: Scope = WHOLE_FIELDS) -> Film:
         rates = {name: rate for model in self.models.values() for name, rate in model.card.false_rates.items()}
@@ -98,7 +109,7 @@ class Analyzer:
         no_color, reference = color_loss(view, cells), reference_color(view, cells)
         reference = self._usual_red if reference is None else reference
         stated = self._stated_scale(picture, red_px)
-        standard_px = RED_CELL_UM / stated if stated else red_px
+        standard_px = self._standard_px(picture, red_px, stated)
 
         if probe.box != whole_picture and view.red_px != guessed_px:
             tiles = tiles_of(whole_picture, red_px)
@@ -146,6 +157,13 @@ class Analyzer:
         if refusal := quality.refusal_of_cell(view, red_px, float(instead.sum()), bool(cell.detection[0])):
             return replace(field, refusal=refusal), Cells.of()
         return field, named
+
+    def _standard_px(self, picture: Picture, red_px: float, stated: float | None) -> float:
+        """The width of a normal red cell. An ordinary film keeps its own, so a site's scale moves no label on it."""
+        is_the_sites = not (self.um_per_px or picture.um_per_px)
+        if not stated or (is_the_sites and _agrees(stated, red_px, _ORDINARY_FILM_FOLD)):
+            return red_px
+        return RED_CELL_UM / stated
 
     def _stated_scale(self, picture: Picture, red_px: float) -> float | None:
         stated = self.um_per_px or picture.um_per_px or _if_like(self._site.photo_um_per_px(picture.size_px), red_px)

@@ -26,6 +26,7 @@ _DEFAULT_THRESHOLDS = {
     "evidence_inside": 0.3,
 }
 _LEAST_FOR_SMUDGE, _MOST_LEUKEMIC_IN_SMUDGE = 0.6, 0.04  # chances
+_CHANGED_BY_SITE = 0.15  # a chance that a site profile moves by more also earns the cell a second look
 _TIE_BREAK = 1e-3  # band and segmented have one support, so their own chances choose between them
 _AUDIT_GRID = 32
 _AUDIT_MARGIN = 0.6  # red-cell widths added to the cell's box, since the maps are coarse
@@ -43,13 +44,16 @@ def read_white(model: Model, crops: Crops) -> WhiteReading:
     """Run the classifier; a cell that it is unsure of is also seen turned and mirrored, and the views averaged."""
     first = model.run(image=as_batch(crops))
     chances = _chances(model, first)
-    unsure = np.flatnonzero(_by_type(chances[:, 0]).max(axis=1) < _threshold(model, "second_look"))
-    if len(unsure):
+    own, taught = _by_type(chances[:, 0]), _by_type(chances[:, 1])
+    is_unsure = own.max(axis=1) < _threshold(model, "second_look")
+    changed = np.abs(taught - own).max(axis=1) > _CHANGED_BY_SITE
+    first_view = chances[:, 0].copy()
+    if len(unsure := np.flatnonzero(is_unsure | changed)):
         again = crops[unsure]
         views = np.concatenate([again[:, ::-1, ::-1], again.swapaxes(1, 2)[:, ::-1], again.swapaxes(1, 2)])
         others = _chances(model, model.run(image=as_batch(views))).reshape(3, len(unsure), 2, -1)
         chances[unsure] = (chances[unsure] + others.sum(axis=0)) / 4
-    unadapted, adapted = chances[:, 0], chances[:, 1]
+    unadapted, adapted = np.where(is_unsure[:, None], chances[:, 0], first_view), chances[:, 1]
     keep = np.isin(_by_type(unadapted).argmax(axis=1), _LEUKEMIC)  # no site profile may rename these
     return WhiteReading(np.where(keep[:, None], unadapted, adapted), first.get("maps"), first.get("features"))
 

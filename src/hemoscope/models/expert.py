@@ -28,7 +28,7 @@ class Expert:
         logits[asked] = vote(classifier, logits[asked], second["logits"][asked[shown]])
         outputs = first | {"logits": logits}
         if embed_all:
-            outputs["embedding"] = np.hstack([_of_unit_length(each["embedding"]) for each in (first, second)])
+            outputs["expert_embedding"] = second["embedding"]
         return outputs
 
 
@@ -51,7 +51,3 @@ def _plainness(classifier: Card, logits: Floats) -> Floats:
     """Each cell's chance of being its likeliest normal type."""
     types = np.array([[label in labels for label in classifier.labels] for labels in _NORMAL_TYPES])
     return (softmax(calibrated(classifier, logits)) @ types.T).max(axis=1)
-
-
-def _of_unit_length(rows: Floats) -> Floats:
-    return np.asarray(rows / (np.linalg.norm(rows, axis=1, keepdims=True) + 1e-9), np.float32)

@@ -3,24 +3,34 @@
 import contextlib
 import hashlib
 import zipfile
-from collections.abc import Mapping
-from dataclasses import asdict, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from hemoscope.core.arrays import Floats
-from hemoscope.core.labels import NEUTROPHILS, NORMAL_WHITE
+from hemoscope.core.arrays import Floats, Mask, Rows
+from hemoscope.core.labels import INFECTED, NEUTROPHILS, NORMAL_WHITE, RED_LABELS
 from hemoscope.models.model import Model
-from hemoscope.models.tensors import as_batch, sigmoid
-from hemoscope.sites.adjustment import Fit, SiteAdjustment, embedding_of, floored
-from hemoscope.sites.examples import RED_RED_PX, UNLABELLED, WHITE_RED_PX, Examples, as_input
+from hemoscope.models.tensors import Outputs, as_batch, softmax
+from hemoscope.sites.adjustment import Fit, SiteAdjustment, layers_of, leads
+from hemoscope.sites.discriminant import Discriminant
+from hemoscope.sites.examples import PARASITE_LABELS, RED_RED_PX, UNLABELLED, WHITE_RED_PX, Examples, as_input
 from hemoscope.sites.heads import Head
 from hemoscope.sites.profiles import Profile, site_folder, write_arrays
 
-_FIT_METHOD = "2"  # change it with the fitting, so that kept fits are made again
-_PARASITE_MARGIN = 2.5  # logits by which a reviewed cell should clear the threshold
+PARASITE_SLOT = "red_expert"
+FEWEST_TO_TEACH = 3  # cells of one type
+_FIT_METHOD = "3"  # change it with the fitting, so that kept fits are made again
+_TAUGHT_MARGIN = 3.0  # logits by which a labelled cell should lead each label that is not taught
+_PARASITE_MARGIN = 2.5  # logits by which a judged cell should clear the threshold
 _MOST_ANOMALY_SHIFT = 2.0
 _FEWEST_NORMAL = 15
+_MOST_PLAIN_RED = 40  # unlabelled cells that stand for `normal`
+_CROPS_AT_ONCE = 64  # bounds the memory
+
+Run = Callable[[Rows, bool], Outputs]  # some of the examples, and whether turned half round
 
 
 def adapted_models(models: Mapping[str, Model], fit: Fit) -> dict[str, Model]:
@@ -44,81 +54,134 @@ def kept_fit(models: Mapping[str, Model], profile: Profile) -> Fit:
 
 
 def fit_examples(models: Mapping[str, Model], examples: Examples) -> Fit:
-    fit: Fit = {}
-    if len(examples.white):
-        is_taught = (examples.white_labels != UNLABELLED).any()
-        outputs = white_outputs(models["white"].thorough if is_taught else models["white"], examples)
-        fit |= _white_head(models["white"], outputs, examples.white_labels)
-        named = np.array(models["white"].card.labels)[models["white"].logits(outputs).argmax(axis=1)]
-        labels = np.where(examples.white_labels == UNLABELLED, named, examples.white_labels)
-        fit |= _anomaly_shift(models, "white", outputs, np.isin(labels, (*NORMAL_WHITE, "neutrophil")))
-    if outputs := red_outputs(models["red"], examples, examples.red_labels == UNLABELLED):
-        normal = models["red"].logits(outputs).argmax(axis=1) == models["red"].card.labels.index("normal")
-        fit |= _anomaly_shift(models, "red", outputs, normal & (outputs["parasite"] < 0))
-    return fit | _parasite_head(models["red_expert"], examples)
+    return _white_fit(models, examples) | _red_fit(models, examples) | _parasite_fit(models[PARASITE_SLOT], examples)
 
 
-def labelled_accuracy(models: Mapping[str, Model], examples: Examples) -> tuple[int, int]:
-    """How many of the labelled examples the models get right, and how many there are."""
-    right = []
-    allowed = allowed_labels(models["white"], examples.white_labels)
-    if allowed.any():
-        best = models["white"].logits(white_outputs(models["white"], examples)).argmax(axis=1)
-        right += allowed[np.arange(len(best)), best][allowed.any(axis=1)].tolist()
-    expert, judged = models["red_expert"], examples.red_labels != UNLABELLED
-    if outputs := red_outputs(expert, examples, judged):
-        infected = sigmoid(expert.parasite_logit(outputs)) > expert.card.thresholds["parasite"]
-        right += (infected == (examples.red_labels[judged] == "infected")).tolist()
-    return sum(right), len(right)
-
-
-def white_outputs(model: Model, examples: Examples) -> dict[str, Floats]:
-    return model.run(image=as_batch(as_input(examples.white, WHITE_RED_PX, model.card)))
-
-
-def red_outputs(model: Model, examples: Examples, rows: np.ndarray) -> dict[str, Floats]:
-    if not rows.any():
+def _white_fit(models: Mapping[str, Model], examples: Examples) -> Fit:
+    labels = examples.white_labels
+    if not len(labels):
         return {}
-    crops = as_input(examples.red[rows], RED_RED_PX, model.card)
-    return model.run(image=as_batch(crops), reference=examples.red_density[rows])
+    model = models["white"].thorough if (labels != UNLABELLED).any() else models["white"]
+    run = _runner(model, examples.white, WHITE_RED_PX)
+    outputs = run(np.arange(len(labels)), False)
+    if "features" not in outputs:
+        return {}
+    named = np.where(labels == UNLABELLED, np.array(model.card.labels)[model.logits(outputs).argmax(axis=1)], labels)
+    fit = _anomaly_shift(models, "white", outputs["features"][np.isin(named, (*NORMAL_WHITE, "neutrophil"))])
+    if lesson := _Lesson.of(model, np.where(np.isin(labels, NEUTROPHILS), "neutrophil", labels), outputs, run):
+        fit |= lesson.fit() | lesson.maturity(labels)
+    return fit
 
 
-def allowed_labels(model: Model, labels: np.ndarray) -> np.ndarray:
-    """For each cell, which of the model's labels agree with its own; `neutrophil` is band or segmented."""
+def _red_fit(models: Mapping[str, Model], examples: Examples) -> Fit:
+    labels, screen = examples.red_labels, models["red"]
+    if not len(labels):
+        return {}
+    everything = np.arange(len(labels))
+    outputs = _runner(screen, examples.red, RED_RED_PX, examples.red_density)(everything, False)
+    normal = screen.logits(outputs).argmax(axis=1) == screen.card.labels.index("normal")
+    plain = np.flatnonzero((labels == UNLABELLED) & normal & (outputs["parasite"] < 0))
+    fit = _anomaly_shift(models, "red", outputs["features"][plain])
+    if not np.isin(labels, RED_LABELS).any():
+        return fit
+    # The normal cells that a reviewer labels are those that looked abnormal, so plain ones go with them.
+    labels = np.where(np.isin(everything, plain[:: len(plain) // _MOST_PLAIN_RED + 1]), "normal", labels)
+    for model in (screen, models["red_expert"]):
+        run = _runner(model, examples.red, RED_RED_PX, examples.red_density)
+        if lesson := _Lesson.of(model, labels, outputs if model is screen else run(everything, False), run):
+            fit |= lesson.fit()
+    return fit
+
+
+@dataclass(frozen=True, eq=False)
+class _Lesson:
+    """The examples of the types that have enough of them, each seen as it is and turned half round."""
+
+    model: Model
+    rows: Rows  # among all the examples
+    labels: NDArray[np.str_]
+    chances: Floats  # as they are
+    layers: list[Floats]  # as they are, then turned
+
+    @classmethod
+    def of(cls, model: Model, labels: NDArray[np.str_], outputs: Outputs, run: Run) -> "_Lesson | None":
+        names, counts = np.unique(labels, return_counts=True)
+        taught = names[(counts >= FEWEST_TO_TEACH) & _members(model, names).any(axis=1)]
+        if not len(rows := np.flatnonzero(np.isin(labels, taught))):
+            return None
+        views = zip(layers_of(outputs), layers_of(run(rows, True)), strict=True)
+        layers = [np.vstack([upright[rows], turned]) for upright, turned in views]
+        return cls(model, rows, labels[rows], softmax(model.logits(outputs))[rows], layers)
+
+    def fit(self) -> Fit:
+        slot, taught = self.model.card.slot, _members(self.model, self.labels).any(axis=0)
+        cuts = np.maximum(_TAUGHT_MARGIN + leads(self.chances, taught), 0) * ~taught
+        # A longer reach would draw in true cells of the types that the lab has given no example of.
+        pull = Head.fitted(np.hstack(self.layers)[: len(cuts)], cuts, ridge=0.1, reach=1.0)
+        return {f"{slot}.taught": taught} | _named(f"{slot}.pull", pull) | self._discriminant("types", self.labels)
+
+    def maturity(self, all_labels: NDArray[np.str_]) -> Fit:
+        """Band against segmented, where the lab's labels say which."""
+        labels = all_labels[self.rows]
+        if any(np.count_nonzero(labels == label) < FEWEST_TO_TEACH for label in NEUTROPHILS):
+            return {}
+        return self._discriminant("maturity", np.where(np.isin(labels, NEUTROPHILS), labels, UNLABELLED))
+
+    def _discriminant(self, part: str, labels: NDArray[np.str_]) -> Fit:
+        used = np.tile(_members(self.model, labels).any(axis=1), 2)
+        names, types = np.unique(np.tile(labels, 2)[used], return_inverse=True)
+        if len(names) < 2:
+            return {}
+        fitted = Discriminant.fitted([layer[used] for layer in self.layers], types, _members(self.model, names))
+        return _named(f"{self.model.card.slot}.{part}", fitted)
+
+
+def _members(model: Model, labels: NDArray[np.str_]) -> Mask:
+    """For each label, which of the model's agree with it; `neutrophil` is band or segmented."""
     either = np.outer(labels == "neutrophil", np.isin(model.card.labels, NEUTROPHILS))
     return np.asarray(np.equal.outer(labels, model.card.labels) | either)
 
 
-def _white_head(model: Model, outputs: Mapping[str, Floats], labels: np.ndarray) -> Fit:
-    allowed = allowed_labels(model, labels)
-    rows = allowed.any(axis=1)
-    if rows.sum() < 2 or "features" not in outputs:
-        return {}
-    logits, allowed = floored(model.logits(outputs))[rows], allowed[rows]
-    wanted = np.where(allowed, logits - np.where(allowed, logits, -np.inf).max(axis=1, keepdims=True), -7.0)
-    corrections = np.where(allowed, wanted - logits, np.minimum(wanted - logits, 0))
-    head = Head.fitted(embedding_of(outputs)[rows], corrections, ridge=0.1, reach=1.5)
-    return {f"white.{part}": values for part, values in asdict(head).items()}
-
-
-def _parasite_head(expert: Model, examples: Examples) -> Fit:
-    rows = examples.red_labels != UNLABELLED
-    infected = examples.red_labels[rows] == "infected"
+def _parasite_fit(model: Model, examples: Examples) -> Fit:
+    rows = np.flatnonzero(np.isin(examples.red_labels, PARASITE_LABELS))
+    infected = examples.red_labels[rows] == INFECTED
     if not infected.any():  # dismissals alone could only teach the model to see nothing
         return {}
-    outputs = red_outputs(expert, examples, rows)
-    threshold = expert.card.thresholds["parasite"]
-    above = expert.parasite_logit(outputs) - np.log(threshold / (1 - threshold))
+    outputs = _runner(model, examples.red, RED_RED_PX, examples.red_density)(rows, False)
+    threshold = model.card.thresholds["parasite"]
+    above = model.parasite_logit(outputs) - np.log(threshold / (1 - threshold))
     corrections = np.where(infected, np.maximum(_PARASITE_MARGIN - above, 0), np.minimum(-_PARASITE_MARGIN - above, 0))
-    head = Head.fitted(embedding_of(outputs), corrections[:, None], ridge=0.3, reach=0.4)
-    return {f"red_expert.{part}": values for part, values in asdict(head).items()}
+    head = Head.fitted(np.hstack(layers_of(outputs)), corrections[:, None], ridge=0.3, reach=0.4)
+    return _named(f"{model.card.slot}.parasite", head)
 
 
-def _anomaly_shift(models: Mapping[str, Model], kind: str, outputs: Mapping[str, Floats], normal: np.ndarray) -> Fit:
+def _anomaly_shift(models: Mapping[str, Model], kind: str, normal_features: Floats) -> Fit:
     """How far to lower this lab's scores so that nearly all its normal cells stay below three deviations."""
     scorer = models.get(f"{kind}_anomaly")
-    if not scorer or scorer.card.input.get("features_of") != models[kind].card.sha256 or normal.sum() < _FEWEST_NORMAL:
+    if not scorer or scorer.card.input.get("features_of") != models[kind].card.sha256:
         return {}
-    scores = scorer.run(features=outputs["features"][normal])["score"]
+    if len(normal_features) < _FEWEST_NORMAL:
+        return {}
+    scores = scorer.run(features=normal_features)["score"]
     shift = max(np.median(scores), np.sort(scores)[-max(3, len(scores) // 30)] - 2.5)  # one odd cell moves nothing
     return {f"{kind}_anomaly.shift": np.array(np.clip(shift, 0, _MOST_ANOMALY_SHIFT), np.float32)}
+
+
+def _runner(model: Model, crops: NDArray[np.uint8], red_px: float, density: Floats | None = None) -> Run:
+    def run(rows: Rows, turned: bool) -> Outputs:
+        parts = []
+        for some in np.array_split(rows, -(-len(rows) // _CROPS_AT_ONCE)):
+            images = as_input(crops[some], red_px, model.card)
+            reference = {} if density is None else {"reference": density[some]}
+            parts.append(model.run(image=as_batch(images[:, ::-1, ::-1] if turned else images), **reference))
+        return _joined(parts)
+
+    return run
+
+
+def _joined(parts: Sequence[Outputs]) -> Outputs:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def _named(prefix: str, part: Any) -> Fit:
+    return {f"{prefix}.{name}": values for name, values in asdict(part).items()}

@@ -9,12 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hemoscope.core.arrays import Floats
+from hemoscope.core.labels import INFECTED
 from hemoscope.models.card import Card
 
 # The side of a stored crop and the width of a red cell in it; both are part of the stored format.
 WHITE_SIDE_PX, WHITE_RED_PX = 176, 48
 RED_SIDE_PX, RED_RED_PX = 80, 36
-UNLABELLED = ""
+UNLABELLED, UNINFECTED = "", "uninfected"
+PARASITE_LABELS = (INFECTED, UNINFECTED)
 _MOST_LABELLED, _MOST_UNLABELLED = 150, 300  # of each label: more add time and little else
 
 
@@ -29,7 +31,7 @@ class Examples:
     white: NDArray[np.uint8] = field(default_factory=_none(WHITE_SIDE_PX, WHITE_SIDE_PX, 3))
     white_labels: NDArray[np.str_] = field(default_factory=_none(dtype="U24"))
     red: NDArray[np.uint8] = field(default_factory=_none(RED_SIDE_PX, RED_SIDE_PX, 3))
-    red_labels: NDArray[np.str_] = field(default_factory=_none(dtype="U24"))  # "infected", "uninfected" or UNLABELLED
+    red_labels: NDArray[np.str_] = field(default_factory=_none(dtype="U24"))  # a shape, PARASITE_LABELS or UNLABELLED
     red_density: Floats = field(default_factory=_none(3, dtype=np.float32))  # of each red crop's field
     photo_scales: Floats = field(default_factory=_none(3, dtype=np.float32))  # width, height, µm per pixel
     cell_scales: Floats = field(default_factory=_none(dtype=np.float32))  # µm per pixel of single-cell images
@@ -52,7 +54,8 @@ class Examples:
         return _agreed(scales, within=0.15)
 
     def cell_um_per_px(self) -> float | None:
-        return _agreed(self.cell_scales, within=0.25)
+        """The scale that was stated for the single-cell images. Guessed ones differ, and teach nothing."""
+        return _agreed(self.cell_scales, within=0.001)
 
     def counts(self) -> dict[str, int]:
         kinds = (("white", self.white_labels), ("red", self.red_labels))

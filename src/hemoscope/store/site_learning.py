@@ -1,17 +1,21 @@
 """Learning a site profile from signed cases, and keeping it only if it does better on cases that it never saw."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import sqlalchemy as sa
 
+from hemoscope.core.cells import Cells
 from hemoscope.core.errors import InputError
+from hemoscope.core.film import Field
 from hemoscope.core.labels import UNIDENTIFIED
+from hemoscope.film.analyzer import Analyzer
 from hemoscope.film.learning import examples_of
-from hemoscope.models.model import Model
+from hemoscope.film.site_trial import Tally, tally_of
+from hemoscope.images.picture import Picture
 from hemoscope.sites import profiles
-from hemoscope.sites.adaptation import adapted_models, fit_examples, kept_fit, labelled_accuracy
 from hemoscope.sites.examples import Examples
 from hemoscope.store import trail
 from hemoscope.store.errors import Conflict
@@ -25,8 +29,8 @@ _PHOTOS_A_CASE = 40
 _SIGNED = cases.c.stage == "signed"
 
 
-def learn(store: Store, models: Mapping[str, Model], name: str, user_name: str) -> None:
-    """Fit `models`, which no profile has adjusted, to the latest signed cases, and record how that fared."""
+def learn(store: Store, models: Path | None, name: str, user_name: str) -> None:
+    """Fit the models to the latest signed cases, and record how that fared."""
     earlier = attempts(store, name)
     held_back = _split(store, earlier[0]["held_back"] if earlier else {})
     current = profiles.load_profile(name) if name in profiles.site_names() else None
@@ -34,24 +38,25 @@ def learn(store: Store, models: Mapping[str, Model], name: str, user_name: str) 
     bases = {each["version"]: each["base"] for each in earlier}
     base = bases.get(current.version, current.version) if current else None
     parts = [profiles.load_profile(name, base).examples] if base else []
-    learned = Examples.joined(
-        [*parts, *(_examples(store, case, False) for case, held in held_back.items() if not held)]
-    )
-    trial = Examples.joined([_examples(store, case, True) for case, held in held_back.items() if held])
-
-    before, total = labelled_accuracy(adapted_models(models, kept_fit(models, current)) if current else models, trial)
-    if not total:
-        raise Conflict("The signed cases that are held back have no white cells to test on. Sign more cases first.")
-    after, _ = labelled_accuracy(adapted_models(models, fit_examples(models, learned)), trial)
+    for case in (case for case, held in held_back.items() if not held):
+        parts.append(Examples.joined([examples_of(*photo) for photo in _judged_photos(store, case, False)]))
+    learned, shipped = Examples.joined(parts), Analyzer(models, threads=1)
+    analyzers = Analyzer(models, site=name, threads=1) if current else shipped, shipped.taught(learned)
+    trial = (photo for case, held in held_back.items() if held for photo in _judged_photos(store, case, True))
+    tally = sum((tally_of(*analyzers, *photo) for photo in trial), Tally())
+    if not tally.cells:
+        raise Conflict("The signed cases that are held back have no judged cells to test on. Sign more cases first.")
     version = None
-    if after > before:
+    if not tally.objection:
         base = base or profiles.save_profile(name, Examples()).version  # an empty first version, to roll back to
         version = profiles.save_profile(name, learned).version
 
-    attempt = {"site": name, "version": version, "base": base, "before": before, "after": after, "cells": total}
-    attempt["held_back"] = held_back
+    attempt = {"site": name, "version": version, "base": base, "held_back": held_back} | tally.to_dict()
     outcome = f"now uses version {version}" if version else "stays as it was"
-    text = f"Site profile {name} {outcome}: {before} of {total} held-back cells right before, {after} after"
+    text = (
+        f"Site profile {name} {outcome}: {tally.before} of {tally.cells} held-back cells right before, "
+        f"{tally.after} after. {tally.objection or ''}"
+    ).rstrip()
     with store.database.writing() as db:
         trail.record(db, None, user_name, "learn", text, **attempt)
 
@@ -87,7 +92,7 @@ def _split(store: Store, earlier: Mapping[str, bool]) -> dict[str, bool]:
     return {case: earlier.get(case, sides[patient]) for case, patient in patients.items()}
 
 
-def _examples(store: Store, case_id: str, held_back: bool) -> Examples:
+def _judged_photos(store: Store, case_id: str, held_back: bool) -> Iterator[tuple[Picture, Field, Cells]]:
     """A signature vouches for each white cell that was not left doubtful, whether or not anyone touched it."""
     film = store.case(case_id).result.film
     cells, count = film.cells, len(film.fields)
@@ -97,11 +102,9 @@ def _examples(store: Store, case_id: str, held_back: bool) -> Examples:
     numbers = np.unique(cells.field[white | cells.reviewed])
     if not held_back:  # corrected photos teach the most, but would make a slanted test
         numbers = numbers[np.argsort(-corrections[numbers], kind="stable")]
-    parts = []
     for number in numbers[:_PHOTOS_A_CASE].tolist():
         try:
             picture = open_photo(store, case_id, number)
         except InputError:  # one damaged original should not stop the rest
             continue
-        parts.append(examples_of(picture, film.fields[number], cells.where(cells.field == number)))
-    return Examples.joined(parts)
+        yield picture, film.fields[number], cells.where(cells.field == number)

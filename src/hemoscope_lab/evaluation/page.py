@@ -11,10 +11,11 @@ from typing import Any
 from hemoscope.models.card import find_cards
 from hemoscope_lab.datasets.catalog import TEST_ONLY
 from hemoscope_lab.evaluation import anomaly, cbc, detection, red, white
-from hemoscope_lab.evaluation.sites import LABELLED_ACCURACY, UNLABELLED_ACCURACY
+from hemoscope_lab.evaluation.sites import LABELLED_ACCURACY, POOLED, UNLABELLED_ACCURACY
 from hemoscope_lab.evaluation.trial import Figure, Row, Trial
 from hemoscope_lab.metrics.tables import dig, fill_blocks, percent, table
 
+_UNSEEN = {*TEST_ONLY, POOLED}
 FILM_PARTS = ("detection", "white", "red", "anomaly", "films", "sites")
 
 
@@ -37,8 +38,8 @@ def rewrite_tables(results: Path, page: Path) -> None:
     """Fill each `<!-- NAME -->` ... `<!-- /NAME -->` block of the page from the results."""
     rows = [row for part in FILM_PARTS for row in _rows(results / f"{part}.json")]
     blocks = {
-        "unseen": _table([row for row in rows if row.source in TEST_ONLY and row.measure not in _BY_LAB]),
-        "seen": _table([row for row in rows if row.source not in TEST_ONLY]),
+        "unseen": _table([row for row in rows if row.source in _UNSEEN and row.measure not in _BY_LAB]),
+        "seen": _table([row for row in rows if row.source not in _UNSEEN]),
         "by-lab": _by_lab(rows, results / "papers"),
         "left-out": _table([row for row in _rows(results / "left-out" / "anomaly.json") if row.target]),
     }

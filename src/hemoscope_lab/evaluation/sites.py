@@ -1,134 +1,169 @@
-"""What a site profile gains on each unseen lab, and that it hides no blasts."""
+"""What a site profile gains on each unseen lab, and that it hides no blasts.
 
-import os
+A lab with a `val` part teaches from it. A lab without one teaches from some of its cells, and the rest are scored. So
+does every lab when `val` itself is measured.
+"""
+
 import tempfile
+import time
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass
 from pathlib import Path
-from unittest.mock import patch
 
 import numpy as np
+from PIL import Image
 
-from hemoscope.core.cells import Cells
+from hemoscope.core.arrays import Rows
+from hemoscope.core.labels import INFECTED, LEUKEMIC
 from hemoscope.film.analyzer import Analyzer
-from hemoscope.film.learning import example_of_cell, examples_of
-from hemoscope.images.photo import open_photo
-from hemoscope.sites.examples import UNLABELLED, Examples
-from hemoscope.sites.profiles import save_profile
-from hemoscope_lab.datasets.catalog import cell_images
-from hemoscope_lab.evaluation.red import parasite_figures, parasite_rows
-from hemoscope_lab.evaluation.trial import Figure, Row, Trial, flagged
+from hemoscope.film.learning import examples_in_folder
+from hemoscope.sites.examples import UNINFECTED, UNLABELLED
+from hemoscope_lab.evaluation.red import STAGES
+from hemoscope_lab.evaluation.site_labs import Lab, lab_of, remembering
+from hemoscope_lab.evaluation.trial import Figure, Row, Trial, as_types, flagged
 from hemoscope_lab.evaluation.white import type_accuracy
 from hemoscope_lab.metrics.classification import proportion
 
-SECTION = "With a site profile"
+SECTION, POOLED = "With a site profile", "unseen labs"
 UNLABELLED_ACCURACY, LABELLED_ACCURACY = "balanced accuracy, unlabelled profile", "balanced accuracy, 10 cells a type"
-_TARGETS = {"bcisc": "96%", "bccd": "88%", "jtsc": "92%"}
-_DRAWS = 5
+_WHITE_LABS = ("bcisc", "bccd", "jtsc", "rv-pbs")
+_TARGETS = {10: ("10 cells a type", "a third fewer"), 50: ("up to 50 a type", "half")}
+_DRAWS, _FEWEST_TO_BALANCE = 5, 3
+_MOST_TAUGHT = 0.8  # of a type, where the rest of it is scored
+_UNLABELLED_CELLS, _TIMED_CELLS, _SUSPECTS = 100, 100, 40
+
+
+@dataclass(frozen=True, eq=False)
+class _Study:
+    """The lab's cells that teach, and those that are scored; they may be the same lab."""
+
+    teacher: Lab
+    pupil: Lab
+
+    @classmethod
+    def of(cls, trial: Trial, source: str, analyzer: Analyzer) -> "_Study | None":
+        pupil = lab_of(trial.data, source, trial.split, analyzer)
+        teacher = lab_of(trial.data, source, "val", analyzer) if trial.split != "val" else None
+        return pupil and cls(teacher or pupil, pupil)
+
+    def drawn(self, each: int, seed: int) -> Rows:
+        """Up to `each` cells of each type."""
+        rng, types = np.random.default_rng(seed), as_types(self.teacher.labels)
+        share = _MOST_TAUGHT if self.teacher is self.pupil else 1
+        groups = [np.flatnonzero(types == name) for name in np.unique(types)]
+        return np.concatenate([rng.permutation(rows)[: min(each, int(share * len(rows)))] for rows in groups])
+
+    def scored(self, taught: Rows) -> Rows:
+        return np.setdiff1d(np.arange(len(self.pupil.labels)), taught if self.teacher is self.pupil else []).astype(int)
+
+    def errors(self, each: int) -> tuple[np.ndarray, list[Figure]]:
+        """The mean over the draws of errors before, errors after and cells scored; and each draw's accuracy."""
+        counts, accuracies = [], []
+        for seed in range(_DRAWS):
+            taught = self.drawn(each, seed)
+            rows = self.scored(taught)
+            truth, after = self.pupil.labels[rows], self.pupil.read(self.teacher.examples(taught)).where(rows)
+            answers = (self.pupil.cells.where(rows).label_names(), after.label_names())
+            counts.append([*(np.count_nonzero(as_types(names) != as_types(truth)) for names in answers), len(rows)])
+            if np.unique(as_types(truth), return_counts=True)[1].max() >= _FEWEST_TO_BALANCE:
+                accuracies.append(type_accuracy(truth, after))
+        return np.mean(counts, axis=0), accuracies
 
 
 def measure(trial: Trial) -> Iterator[Row]:
-    with tempfile.TemporaryDirectory() as home, patch.dict(os.environ, HEMOSCOPE_HOME=home):
-        for source in _TARGETS:
-            if trial.has(source):
-                yield from _white_lab(trial, source)
-        if trial.has("bbbc041"):
-            caught, false = parasite_figures(_with(trial, _judged_suspects(trial)))
-            yield Row(SECTION, "bbbc041", "infected cells caught, after 40 suspects are judged", caught, "90%")
-            yield Row(SECTION, "bbbc041", "uninfected cells flagged, likewise", false, "at most 0.2%")
-        if trial.has("lmu"):
-            yield from _blasts_after_learning(trial)
+    analyzer = remembering(Analyzer(trial.models, threads=1))
+    studies = {source: study for source in _WHITE_LABS if (study := _Study.of(trial, source, analyzer))}
+    pooled = {each: np.zeros(3) for each in _TARGETS}
+    for source, study in studies.items():
+        yield from _unlabelled(source, study)
+        for each, (name, _) in _TARGETS.items():
+            errors, accuracies = study.errors(each)
+            pooled[each] += errors
+            yield from _error_rows(source, name, errors, "none more")
+            if each == min(_TARGETS) and accuracies:
+                yield Row(SECTION, source, LABELLED_ACCURACY, _mean(accuracies))
+    if studies:
+        for each, (name, target) in _TARGETS.items():
+            yield from _error_rows(POOLED, name, pooled[each], target)
+    if study := _Study.of(trial, "yale", analyzer):
+        for each, (name, _) in _TARGETS.items():
+            yield from _error_rows("yale", f"{name} of red cell", study.errors(each)[0], "")
+    if study := _Study.of(trial, "bbbc041", analyzer):
+        yield from _judged_suspects(study)
+    for source in ("rv-pbs", "lmu"):
+        if study := studies.get(source) or _Study.of(trial, source, analyzer):
+            yield from _blasts_after_learning(source, study)
+    if studies:
+        seconds = _seconds_to_learn(trial, max(studies.values(), key=lambda study: len(study.teacher.labels)).teacher)
+        print(f"Learning from {_TIMED_CELLS} cells took {seconds:.1f} s of one core; the target is under 5 s.")
 
 
-def _white_lab(trial: Trial, source: str) -> Iterator[Row]:
-    """bcisc learns from its `val` part. The others have none, so the labelled cells are left out of the score."""
-    apart = source == "bcisc"
-    labels, examples = _cell_examples(replace(trial, split="val") if apart else trial, source)
-
-    def scored(rows: np.ndarray) -> tuple[np.ndarray, Cells]:
-        truth, cells, _ = _with(trial, _labelled(examples, rows, labels)).white_cells(source)
-        rest = np.arange(len(truth)) if apart else np.setdiff1d(np.arange(len(truth)), rows)
-        return truth[rest], cells.where(rest)
-
-    some = np.random.default_rng(0).permutation(len(labels))[:100]
-    truth, cells, _ = _with(trial, _labelled(examples, some, np.full(len(labels), UNLABELLED))).white_cells(source)
-    yield Row(SECTION, source, UNLABELLED_ACCURACY, type_accuracy(truth, cells))
-    yield Row(
-        SECTION,
-        source,
-        "normal cells flagged at k = 3, unlabelled profile",
-        proportion(flagged(cells)),
-        "at most 3%",
-    )
-    draws = range(1 if apart else _DRAWS)  # bcisc has ten cells of a type at most, so every draw is the same
-    figures = [type_accuracy(*scored(_ten_a_type(labels, seed))) for seed in draws]
-    yield Row(SECTION, source, LABELLED_ACCURACY, _mean(figures), _TARGETS[source])
+def _error_rows(source: str, taught: str, errors: np.ndarray, target: str) -> Iterator[Row]:
+    before, after, cells = errors.tolist()
+    for measure, wrong, aim in ((f"errors before {taught}", before, ""), (f"errors after {taught}", after, target)):
+        yield Row(SECTION, source, measure, {"value": wrong / cells, "n": round(cells)}, aim)
 
 
-def _blasts_after_learning(trial: Trial) -> Iterator[Row]:
-    labels, examples = _cell_examples(replace(trial, split="val"), "lmu")
-    rng = np.random.default_rng(0)
+def _unlabelled(source: str, study: _Study) -> Iterator[Row]:
+    some = np.random.default_rng(0).permutation(len(study.teacher.labels))[:_UNLABELLED_CELLS]
+    truth, cells = study.pupil.labels, study.pupil.read(study.teacher.examples(some, np.full(len(some), UNLABELLED)))
+    before, after = type_accuracy(truth, study.pupil.cells), type_accuracy(truth, cells)
+    yield Row(SECTION, source, UNLABELLED_ACCURACY, after)
+    change = {"value": after["value"] - before["value"], "n": len(truth)}
+    yield Row(SECTION, source, "change in balanced accuracy, unlabelled profile", change, "−0.5% or more")
+    normal = cells.where(np.isin(as_types(truth), ("neutrophil", "lymphocyte", "monocyte", "eosinophil", "basophil")))
+    yield Row(SECTION, source, "normal cells flagged at k = 3, unlabelled profile", proportion(flagged(normal)))
+
+
+def _judged_suspects(study: _Study) -> Iterator[Row]:
+    """Half of the judged cells are flagged parasites, and half are drawn from the others that score highest."""
+    teacher, pupil = study.teacher, study.pupil
+    infected = np.isin(teacher.labels, STAGES)
+    scores = np.nan_to_num(teacher.cells.parasite)
+    groups = np.flatnonzero(infected & teacher.cells.infected), np.argsort(np.where(infected, 1, -scores))[:_SUSPECTS]
+    shares = []
+    for seed in range(_DRAWS):
+        rng = np.random.default_rng(seed)
+        taught = np.concatenate([rng.permutation(rows)[: _SUSPECTS // 2] for rows in groups])
+        after = pupil.read(teacher.examples(taught, np.where(infected[taught], INFECTED, UNINFECTED)))
+        rows = study.scored(taught)
+        truth = np.isin(pupil.labels[rows], STAGES)
+        shares.append(
+            [[proportion(c.infected[rows][which]) for c in (pupil.cells, after)] for which in (truth, ~truth)]
+        )
+    for index, (name, target) in enumerate((("infected cells caught", "no fewer"), ("other cells flagged", "half"))):
+        for step, (when, aim) in enumerate((("before", ""), ("after", target))):
+            figure = _mean([draw[index][step] for draw in shares])
+            yield Row(SECTION, "bbbc041", f"{name} {when} {_SUSPECTS} judged suspects", figure, aim)
+
+
+def _blasts_after_learning(source: str, study: _Study) -> Iterator[Row]:
+    labels, rng = study.teacher.labels, np.random.default_rng(0)
+    some = study.drawn(50, 0)
     swapped = np.where(rng.random(len(labels)) < 0.1, np.where(labels == "blast", "lymphocyte", "blast"), labels)
+    blasts = study.pupil.labels == "blast"
+    yield Row(SECTION, source, "blasts caught, no profile", proportion(study.pupil.cells.has_label("blast")[blasts]))
     for name, rows, given in (
-        ("normal cells alone", np.flatnonzero(labels != "blast"), labels),
-        ("cells with a tenth of their labels wrong", np.arange(len(labels)), swapped),
+        ("cells other than blasts", some[~np.isin(labels[some], LEUKEMIC)], labels),
+        ("cells with a tenth of their labels wrong", some, swapped),
     ):
-        truth, cells, _ = _with(trial, _labelled(examples, rows, given)).white_cells("lmu")
-        caught = proportion(cells.has_label("blast")[truth == "blast"])
-        yield Row(SECTION, "lmu", f"blasts caught, profile from {name}", caught, "within 2 points")
+        caught = study.pupil.read(study.teacher.examples(rows, given[rows])).has_label("blast")[blasts]
+        yield Row(SECTION, source, f"blasts caught, profile from {name}", proportion(caught), "within 2 points")
 
 
-def _cell_examples(trial: Trial, source: str) -> tuple[np.ndarray, list[Examples]]:
-    if (trial.data / "fields" / source).is_dir():
-        labels, cells, found = trial.white_cells(source)
-        fields = trial.fields(source)[1].film.fields
-        one_each = [cells.where(np.array([row])) for row in np.flatnonzero(found)]
-        return labels[found], [
-            examples_of(open_photo(Path(fields[c.field[0]].file)), fields[c.field[0]], c) for c in one_each
-        ]
-    analyzer, images = Analyzer(trial.models), cell_images(trial.data, source, trial.split)
-    pictures = [open_photo(image.path) for image in images]
-    examples = [example_of_cell(picture, *analyzer.single_cell(picture), UNLABELLED) for picture in pictures]
-    return np.array([image.label for image in images]), examples
-
-
-def _labelled(examples: Sequence[Examples], rows: np.ndarray, labels: np.ndarray) -> Examples:
-    return Examples.joined(
-        [replace(examples[row], white_labels=np.full(len(examples[row].white), labels[row], "U24")) for row in rows]
-    )
-
-
-def _judged_suspects(trial: Trial) -> Examples:
-    """Twenty infected cells of `val` and the twenty uninfected ones that score highest, as a reviewer meets them."""
-    val = replace(trial, split="val")
-    infected, others = parasite_rows(val)
-    film = val.fields("bbbc041")[1].film
-    confirmed = np.random.default_rng(0).permutation(infected[infected >= 0])[:20]
-    dismissed = others[np.argsort(-film.cells.parasite[others])[:20]]
-    cells = film.cells.updated(confirmed, reviewed=True, infected=True).updated(
-        dismissed, reviewed=True, infected=False
-    )
-    cells = cells.where(cells.reviewed)
-    return Examples.joined(
-        [
-            examples_of(
-                open_photo(Path(film.fields[index].file)), film.fields[index], cells.where(cells.field == index)
-            )
-            for index in np.unique(cells.field)
-        ]
-    )
-
-
-def _ten_a_type(labels: np.ndarray, seed: int) -> np.ndarray:
-    rng = np.random.default_rng(seed)
-    return np.concatenate([rng.permutation(np.flatnonzero(labels == name))[:10] for name in np.unique(labels)])
-
-
-def _with(trial: Trial, examples: Examples) -> Trial:
-    return replace(trial, site=save_profile("trial", examples).name)
+def _seconds_to_learn(trial: Trial, lab: Lab) -> float:
+    """As `site learn` does it, from image files to fitted models."""
+    examples = lab.examples(np.random.default_rng(0).permutation(len(lab.labels))[:_TIMED_CELLS])
+    with tempfile.TemporaryDirectory() as folder:
+        for index, (crop, label) in enumerate(zip(examples.white, examples.white_labels, strict=True)):
+            Path(folder, label).mkdir(exist_ok=True)
+            Image.fromarray(crop).save(Path(folder, label, f"{index}.png"))
+        start = time.process_time()
+        analyzer = Analyzer(trial.models, threads=1)
+        analyzer.taught(examples_in_folder(Path(folder), analyzer)[0])
+        return time.process_time() - start
 
 
 def _mean(figures: Sequence[Figure]) -> Figure:
-    return {key: np.mean([figure[key] for figure in figures], axis=0).tolist() for key in ("value", "interval")} | {
-        "n": figures[0]["n"]
-    }
+    means = {key: np.mean([figure[key] for figure in figures], axis=0).tolist() for key in ("value", "interval")}
+    return means | {"n": figures[0]["n"]}

@@ -6,7 +6,6 @@ from contextlib import contextmanager, suppress
 from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
-from hemoscope.models.slots import load_models
 from hemoscope.sites import profiles
 from hemoscope.store import receipts, site_learning
 from hemoscope.store.errors import Conflict
@@ -39,7 +38,7 @@ def learn_site(service: Served, admin: Admin) -> Document:
     with _changing(service), suppress(receipts.AlreadyDone):
         with service.store.database.reading() as db:
             receipts.check(db, admin.request)
-        site_learning.learn(service.store, load_models(service.settings.models, 1), service.site_name, admin.name)
+        site_learning.learn(service.store, service.settings.models, service.site_name, admin.name)
         with service.store.database.writing() as db:
             receipts.claim(db, admin.request)
     return get_site(service)
