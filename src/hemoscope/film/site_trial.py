@@ -69,7 +69,10 @@ def tally_of(in_use: Analyzer, new: Analyzer, picture: Picture, field: Field, si
     for part, cells in _parts(picture, field, signed.where(signed.counted & ~signed.is_kind("platelet"))):
         truth, judged = _answers(cells), cells.reviewed
         red_px = field.red_px if field.regions else None
-        before, after = (_reported_for(cells, analyzer.field(part, red_px)[1]) for analyzer in (in_use, new))
+        before, after = (
+            _reported_for(cells, analyzer.field(part, red_px, of_slide=bool(field.regions))[1])
+            for analyzer in (in_use, new)
+        )
         was_right, is_right = judged & (before == truth), judged & (after == truth)
         grave = judged & _is_grave(truth)
         plain = ~judged & (truth == "normal")
