@@ -16,11 +16,15 @@ from hemoscope.film.live.picker import Picker
 from hemoscope.images.array import ArrayPicture
 
 
+def glance_at(frame):
+    return Glance.of(ArrayPicture(frame))
+
+
 def picked(frames, fps=15, usable=lambda number: True):
     """The numbers of the frames kept, with their places."""
     picker = Picker(Ground())
     for number, frame in enumerate(frames):
-        if picker.wants(Glance.of(frame), number / fps):
+        if picker.wants(glance_at(frame), number / fps):
             picker.offer(number, usable=usable(number))
     picker.release()
     return dict(picker.take_kept())
@@ -65,7 +69,7 @@ def test_dust_and_an_eyepiece_do_not_make_two_places_one():
 def test_a_live_view_is_let_go_while_the_stage_still_rests():
     picker = Picker(Ground(), patience_s=1)
     for number in range(20):
-        if picker.wants(Glance.of(window(0, 0)), number / 10):
+        if picker.wants(glance_at(window(0, 0)), number / 10):
             picker.offer(number, usable=True)
     assert len(picker.take_kept()) == 1
     assert not picker.is_holding
@@ -90,5 +94,5 @@ def drawn(**settings):
 )
 def test_the_advice_names_what_is_wrong(code, kept, frame):
     field, cells = Analyzer(threads=1).field(ArrayPicture(pixels := frame()))
-    advice = advice_on(Glance.of(pixels), field, cells)
+    advice = advice_on(glance_at(pixels), field, cells)
     assert (advice and advice.code, can_be_kept(field, advice)) == (code, kept)

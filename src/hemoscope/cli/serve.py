@@ -20,9 +20,13 @@ def serve(
     cert: Annotated[Path | None, Option(metavar="FILE", help="A TLS certificate, as PEM.")] = None,
     key: Annotated[Path | None, Option(metavar="FILE", help="The certificate's private key.")] = None,
     max_upload_mb: Annotated[int, Option(min=1, metavar="N", help="The largest upload to a case.")] = 4096,
+    tls: Annotated[bool, Option("--tls", help="Make a certificate, so that phones can use their cameras.")] = False,
+    camera_folder: Annotated[Path | None, Option(metavar="DIR", help="Where a camera's program saves photos.")] = None,
 ) -> None:
     """Run the review workbench and the REST API."""
     from hemoscope.web import server
     from hemoscope.web.settings import Settings
 
-    server.serve(Settings(host, port, url, cert, key, models, site, limits, max_upload_mb))
+    server.serve(
+        Settings(host, port, url, cert, key, models, site, limits, max_upload_mb, tls=tls, camera_folder=camera_folder)
+    )

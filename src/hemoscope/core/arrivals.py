@@ -58,6 +58,10 @@ class Arrivals:
             seen[path].handed_over = True
         return [Path(path) for path in sorted(whole, key=lambda path: (seen[path].state[1], path))]
 
+    def pass_over_present(self) -> None:
+        """The files that are there now come only if they change."""
+        self._seen = {path: _Sighting(state, self._clock(), handed_over=True) for path, state in _files(self._folder)}
+
     def put_back(self, path: Path) -> None:
         """For a file that could not be taken: it comes again after another quiet time."""
         self._seen.pop(str(path), None)

@@ -4,7 +4,7 @@ No job is ever locked or leased, so a restart resumes at once. A result counts o
 where it ends; work that a second server did too is dropped, never doubled.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import sqlalchemy as sa
@@ -37,9 +37,11 @@ class Analyzed:
     thumbnails: Mapping[int, bytes]  # by row
 
 
-def next_turn(store: Store) -> Turn | None:
+def next_turn(store: Store, busy: Collection[str] = ()) -> Turn | None:
     waiting = cases.c.waiting_since.is_not(None)
-    longest_waiting = sa.select(cases.c.id).where(waiting).order_by(cases.c.waiting_since).limit(1)
+    longest_waiting = (
+        sa.select(cases.c.id).where(waiting, cases.c.id.not_in(list(busy))).order_by(cases.c.waiting_since).limit(1)
+    )
     with store.database.reading() as db:
         if (case_id := db.scalar(longest_waiting)) is None:
             return None

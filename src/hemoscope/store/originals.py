@@ -7,7 +7,7 @@ import re
 import shutil
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -56,7 +56,7 @@ class Originals:
         return self.root / case_id[:2] / case_id
 
     @contextmanager
-    def staging(self, photos: Sequence[Upload]) -> Iterator[Staged]:
+    def staging(self, photos: Iterable[Upload]) -> Iterator[Staged]:
         """Write the files, and remove them afterward unless `keep` has taken them."""
         folder = self.incoming / new_id()
         make_private_folder(folder)

@@ -12,21 +12,24 @@ from hemoscope.core.findings import DEFAULT_K
 from hemoscope.film.analyzer import Analyzer
 from hemoscope.film.stream import UNREADABLE, read_film
 from hemoscope.images.sources import Source
+from hemoscope.images.video import is_video_name
 from hemoscope.store import jobs
 from hemoscope.store.case import ANALYSIS_FAILED
+from hemoscope.store.database import Record
 from hemoscope.store.errors import NotFound
 from hemoscope.store.pictures import cut_thumbnails, photo_source
 from hemoscope.store.store import Store
 from hemoscope.web.errors import log_failure
+from hemoscope.web.videos import unpack
 
 MAX_FAILED_STARTS = 12  # a file that crashes the server is given up, or it would do so forever
 _TURN_S = 0.7
 _OTHER_THUMBNAILS = 12  # for each photo; the rest are cut when someone looks
 
 
-def analyze_next(store: Store, analyzer: Analyzer) -> bool:
-    """Take one turn of one case, and say whether there was any to take."""
-    if (turn := jobs.next_turn(store)) is None:
+def analyze_next(store: Store, analyzer: Analyzer, busy: frozenset[str] = frozenset()) -> bool:
+    """Take one turn of one case that is not `busy`, and say whether there was any to take."""
+    if (turn := jobs.next_turn(store, busy)) is None:
         return False
     # Each turn ends by searching the whole film for repeats, so turns lengthen as the film grows.
     results, deadline = [], time.monotonic() + _TURN_S * (1 + turn.photos[0].number / 100)
@@ -34,8 +37,15 @@ def analyze_next(store: Store, analyzer: Analyzer) -> bool:
         source = photo_source(store, photo)
         if turn.failed_starts >= MAX_FAILED_STARTS:
             results.append(_failed(source, "The server stopped each time that it analyzed this file."))
-        else:
+        elif not is_video_name(photo.path):
             results.append(_analyze(source, analyzer))
+        elif results:
+            break  # a video has a turn of its own
+        elif unread := _unpack(store, photo, analyzer, busy | {turn.case_id}):
+            results.append(unread)
+            break
+        else:
+            return True
         if turn.failed_starts or time.monotonic() > deadline:  # after a crash, go singly to find the culprit
             break
     try:
@@ -56,6 +66,26 @@ def _analyze(source: Source, analyzer: Analyzer) -> jobs.Analyzed:
         return _refused(source, Refusal(UNREADABLE, str(error).removeprefix(f"{source.name}: ")))
     except Exception as error:
         log_failure("Analyzing a photo", error)
+        return _failed(source, f"The analysis failed on this file ({type(error).__name__}).")
+
+
+def _unpack(store: Store, video: Record, analyzer: Analyzer, busy: frozenset[str]) -> jobs.Analyzed | None:
+    """A video may take minutes, so other cases get their turns in between."""
+    source, deadline = photo_source(store, video), time.monotonic() + _TURN_S
+
+    def let_others_in(_share: float) -> None:
+        nonlocal deadline
+        if time.monotonic() > deadline:
+            analyze_next(store, analyzer, busy)
+            deadline = time.monotonic() + _TURN_S
+
+    try:
+        refusal = unpack(store, video, analyzer, let_others_in)
+        return refusal and _refused(source, refusal)
+    except NotFound:
+        return None  # deleted in the meantime
+    except Exception as error:
+        log_failure("Reading a video", error)
         return _failed(source, f"The analysis failed on this file ({type(error).__name__}).")
 
 

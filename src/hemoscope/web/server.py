@@ -15,6 +15,7 @@ from hemoscope.core.errors import InputError
 from hemoscope.web.app import create_app
 from hemoscope.web.service import Service
 from hemoscope.web.settings import Settings, is_loopback
+from hemoscope.web.tls import fingerprint, own_certificate
 
 
 def serve(settings: Settings) -> None:
@@ -25,9 +26,10 @@ def serve(settings: Settings) -> None:
         settings = replace(settings, port=listener.getsockname()[1])
         service = Service(settings)
         tempfile.tempdir = str(service.store.originals.incoming)  # uploads are spooled privately, on the cases' disk
+        cert = own_certificate(service.store.home) if settings.tls else settings.cert
         config = uvicorn.Config(
             create_app(service),
-            ssl_certfile=settings.cert,
+            ssl_certfile=cert,
             ssl_keyfile=settings.key,
             log_level="warning",
             access_log=False,
@@ -38,7 +40,7 @@ def serve(settings: Settings) -> None:
         try:
             config.load()
         except (ssl.SSLError, OSError) as error:
-            raise InputError(f"{settings.cert}: cannot use this certificate and its key ({error})") from error
+            raise InputError(f"{cert}: cannot use this certificate and its key ({error})") from error
         _greet(service)
         uvicorn.Server(config).run([listener])
 
@@ -56,9 +58,12 @@ def _listen(settings: Settings) -> socket.socket:
 def _greet(service: Service) -> None:
     settings = service.settings
     print(f"hemoscope is at {settings.address} (Ctrl+C stops it). Its data is in {service.store.home}", flush=True)
+    if settings.tls:
+        print("A browser will warn once of its certificate. Go on if it shows this SHA-256 fingerprint:")
+        print(f"  {fingerprint(own_certificate(service.store.home))}", flush=True)
     if secret := service.store.accounts.first_link():
         print(
             f"Create the first account with this one-time link:\n\n  {settings.address}/#/setup/{secret}\n", flush=True
         )
     if not is_loopback(settings.host) and not settings.address.startswith("https:"):
-        print("Warning: passwords and results cross the network unencrypted. Use --cert and --key.", file=sys.stderr)
+        print("Warning: passwords and results cross the network unencrypted. Use --tls or --cert.", file=sys.stderr)

@@ -11,6 +11,8 @@ from hemoscope.store.outbox import Outbox
 from hemoscope.store.store import Store
 from hemoscope.web.analysis import analyze_next
 from hemoscope.web.background import Background
+from hemoscope.web.camera_folder import CameraFolder
+from hemoscope.web.cameras import Cameras
 from hemoscope.web.notify import send_next
 from hemoscope.web.settings import Settings
 from hemoscope.web.single_cells import SingleCells
@@ -34,6 +36,9 @@ class Service:
         self.guesses_by_client = Throttle(free_tries=30)
         self.decoding = threading.Semaphore(3)  # a decoded photo can take hundreds of megabytes
         self.analysis = Background("The analysis", self._analyze_next)
+        self.cameras = Cameras(self.store)
+        self.camera_folder = CameraFolder(settings.camera_folder, self.store, self.analysis.wake)
+        self._watcher = Background("Watching the camera's folder", self.camera_folder.poll)
         outboxes = [Outbox(self.store.database, webhook=webhook) for webhook in (True, False)]
         self._senders = [Background("Sending alerts", partial(send_next, each, settings)) for each in outboxes]
 
@@ -47,11 +52,11 @@ class Service:
 
     def start(self) -> None:
         deletion.tidy(self.store)
-        for each in (self.analysis, *self._senders):
+        for each in (self.analysis, self._watcher, *self._senders):
             each.start()
 
     def stop(self) -> None:
-        for each in (self.analysis, *self._senders):
+        for each in (self.analysis, self._watcher, *self._senders):
             each.stop()
         self.store.database.close()
 

@@ -28,6 +28,8 @@ class Settings:
     site: str | None = None
     limits: Path | None = None
     max_upload_mb: int = 4096
+    tls: bool = False  # with a certificate of its own making
+    camera_folder: Path | None = None
     webhook_url: str = _environment("HEMOSCOPE_WEBHOOK_URL")
     smtp_url: str = _environment("HEMOSCOPE_SMTP_URL")
     mail_from: str = _environment("HEMOSCOPE_MAIL_FROM")
@@ -40,6 +42,10 @@ class Settings:
             raise InputError("HEMOSCOPE_MAIL_FROM: sending mail needs the sender's address")
         if self.key and not self.cert:
             raise InputError("--key: needs --cert too")
+        if self.tls and self.cert:
+            raise InputError("--tls: it makes a certificate, so leave it out when you give --cert")
+        if self.camera_folder and not self.camera_folder.is_dir():
+            raise InputError(f"{self.camera_folder}: no such folder")
 
     @property
     def channels(self) -> Channels:
@@ -49,7 +55,7 @@ class Settings:
     def address(self) -> str:
         """Where links point."""
         host = socket.gethostname() if self.host in ("0.0.0.0", "::") else self.host
-        own = f"{'https' if self.cert else 'http'}://{f'[{host}]' if ':' in host else host}:{self.port}"
+        own = f"{'https' if self.cert or self.tls else 'http'}://{f'[{host}]' if ':' in host else host}:{self.port}"
         return (self.url or own).rstrip("/")
 
     def answers_to(self, name: str) -> bool:

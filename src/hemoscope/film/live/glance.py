@@ -7,10 +7,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from hemoscope.core.arrays import Rgb
 from hemoscope.film.live.pattern import Pattern
 from hemoscope.images.array import ArrayPicture
-from hemoscope.images.picture import size_within
+from hemoscope.images.picture import Picture, size_within
 
 PREVIEW_PX = 480
 _CLIPPED_FROM = 253
@@ -25,10 +24,9 @@ class Glance:
     clipped: float  # the share of the lit part that is burnt out
 
     @classmethod
-    def of(cls, frame: Rgb) -> Self:
+    def of(cls, frame: Picture) -> Self:
         """Only the green channel is judged, so the frame may be RGB or BGR."""
-        whole = ArrayPicture(frame)
-        preview = whole.read(size_within(whole.size_px, PREVIEW_PX))
+        preview = frame.read(size_within(frame.size_px, PREVIEW_PX))
         pattern, green = Pattern.of(ArrayPicture(preview)), cv2.extractChannel(preview, 1)
         lit = cv2.resize(pattern.lit.view(np.uint8), green.shape[::-1], interpolation=cv2.INTER_NEAREST)
         xx, yy, xy = _slopes(green, lit)

@@ -22,6 +22,7 @@ from hemoscope.film.live.glance import Glance
 from hemoscope.film.live.ground import Ground
 from hemoscope.film.live.picker import Picker
 from hemoscope.film.stream import UNREADABLE, AnalyzedSource, Progress
+from hemoscope.images.array import ArrayPicture
 from hemoscope.images.jpeg import JpegPicture, with_comment
 from hemoscope.images.sources import Source
 from hemoscope.images.video import Frame, is_video_name, read_frames
@@ -45,15 +46,19 @@ class VideoView:
 
 
 def views_of_video(
-    path: Path, name: str, analyzer: Analyzer, partway: Callable[[float], None] = lambda _share: None
+    path: Path,
+    name: str,
+    analyzer: Analyzer,
+    partway: Callable[[float], None] = lambda _share: None,
+    most: int = MOST_VIEWS,
 ) -> Iterator[VideoView]:
     """At least one: where nothing can be kept, a refused one says why."""
     reader, count = _Reader(name, analyzer), 0
     try:
         for count, view in enumerate(reader.kept(path, partway), 1):
+            if count > most:
+                raise InputError(f"only its first {most:,} views are read, since there is no room for more")
             yield view
-            if count == MOST_VIEWS:
-                raise InputError(f"only its first {MOST_VIEWS:,} views are read; cut it into parts")
     except InputError as error:
         yield VideoView(b"", Field(name, Refusal(UNREADABLE, str(error).removeprefix(f"{name}: "))), Cells.of())
     else:
@@ -117,7 +122,7 @@ class _Reader:
             yield VideoView(with_comment(view.jpeg, place.text), replace(view.field, place=place.text), view.cells)
 
     def _show(self, frame: Frame, last: bool = False) -> None:
-        glance = Glance.of(frame.bgr)
+        glance = Glance.of(ArrayPicture(frame.bgr))
         if not self._picker.wants(glance, frame.seconds, last=last):
             return
         jpeg = simplejpeg.encode_jpeg(frame.bgr, _QUALITY, "BGR", "420")  # no video holds more color than that
