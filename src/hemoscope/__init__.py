@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from hemoscope.api import Analysis, analyze_film, classify_cells
     from hemoscope.cbc.screen import screen_cbc
     from hemoscope.core.errors import InputError
-    from hemoscope.report.details import CaseDetails
+    from hemoscope.release.details import CaseDetails
     from hemoscope.screening.limits import Limits
 
 __all__ = ["Analysis", "CaseDetails", "InputError", "Limits", "analyze_film", "classify_cells", "screen_cbc"]
@@ -15,7 +15,7 @@ __all__ = ["Analysis", "CaseDetails", "InputError", "Limits", "analyze_film", "c
 # Each name loads on first use, so that importing the package costs nothing.
 _MODULES = {
     "Analysis": "api",
-    "CaseDetails": "report.details",
+    "CaseDetails": "release.details",
     "InputError": "core.errors",
     "Limits": "screening.limits",
     "analyze_film": "api",

@@ -17,7 +17,7 @@ from hemoscope.film.live.video import with_views_of_videos
 from hemoscope.film.stream import read_film, read_single_cells
 from hemoscope.images.sources import ImageInput, Source, find_sources
 from hemoscope.opinion.review import with_second_opinions
-from hemoscope.report.details import UNSIGNED, CaseDetails
+from hemoscope.release.details import UNSIGNED, CaseDetails
 from hemoscope.report.folder import DEFAULT_FORMATS, Format, free_paths, write_all
 from hemoscope.report.formats import render
 from hemoscope.report.geojson import geojson_files
@@ -61,7 +61,8 @@ class Analysis(FilmResult):
         With the JSON comes a GeoJSON file for each slide, whose key is its file name.
         """
         paths = free_paths(Path(folder), formats)
-        pictures = self._pictures("html" not in paths, progress) if paths.keys() & {"html", "pdf"} else None
+        has_pictures = "html" in paths or ("pdf" in paths and details.lab.evidence_page)
+        pictures = self._pictures("html" not in paths, progress) if has_pictures else None
         geojson = geojson_files(self, self.sources) if "json" in paths else {}
         slides = {Path(folder, name): data for name, data in geojson.items()}
         write_all({path: render(format, self, details, pictures) for format, path in paths.items()} | slides)

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from hemoscope.api import Analysis, Progress, analyze_film
 from hemoscope.drawing.sample import SPECIMEN_ID, write_sample
-from hemoscope.report.details import CaseDetails
+from hemoscope.release.details import CaseDetails
 
 NOTE = "This film is drawn by hemoscope, and its blood count is made up. It comes from no patient."
 

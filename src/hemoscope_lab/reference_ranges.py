@@ -41,13 +41,17 @@ def derive_ranges(nhanes: Path) -> dict[str, Any]:
     bands = []
     for name, start, end in _BANDS:
         band = people.filter(pl.col("RIDAGEYR").is_between(start, end, closed="left"))
-        weights = band["WTMEC2YR"].to_numpy()
-        percent = {
-            kind: np.percentile(band[column].to_numpy(), [2.5, 97.5], weights=weights, method="inverted_cdf").tolist()
-            for kind, column in _COLUMNS.items()
-        }
-        bands.append({"name": name, "from_years": start, "people": len(band), "percent": percent})
+        weights = band["WTMEC2YR"]
+        percent = {kind: _range(band[column], weights) for kind, column in _COLUMNS.items()}
+        count = {kind: _range(band[column] * band["LBXWBCSI"] / 100, weights) for kind, column in _COLUMNS.items()}
+        bands.append({"name": name, "from_years": start, "people": len(band), "percent": percent, "count": count})
     return {"source": "NHANES 2001-2018 and 2021-2023, CDC National Center for Health Statistics", "bands": bands}
+
+
+def _range(values: pl.Series, weights: pl.Series) -> list[float]:
+    known = weights.filter(values.is_not_null()).to_numpy()
+    bounds = np.percentile(values.drop_nulls().to_numpy(), [2.5, 97.5], weights=known, method="inverted_cdf")
+    return [round(bound, 1) for bound in bounds.tolist()]
 
 
 if __name__ == "__main__":

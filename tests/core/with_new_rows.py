@@ -12,7 +12,7 @@ from hemoscope.core.cell_types import cell_type
 from hemoscope.core.errors import InputError
 from hemoscope.core.labels import RED_LABELS, WHITE_LABELS
 from hemoscope.models.slots import load_models
-from hemoscope.report.details import UNSIGNED
+from hemoscope.release.details import UNSIGNED
 from hemoscope.report.formats import render
 from hemoscope.report.pictures import collect_pictures
 from hemoscope.screening.assess import assess

@@ -14,8 +14,8 @@ from hemoscope.core.errors import InputError
 from hemoscope.core.film import Field, Film
 from hemoscope.drawing.field import draw_field
 from hemoscope.images.array import ArrayPicture
+from hemoscope.release.details import UNSIGNED, CaseDetails
 from hemoscope.report.cells_csv import cells_csv
-from hemoscope.report.details import UNSIGNED, CaseDetails
 from hemoscope.report.folder import check_no_leftovers, free_paths, new_folder, write_all
 from hemoscope.report.formats import render
 from hemoscope.report.galleries import white_galleries

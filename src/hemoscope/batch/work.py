@@ -58,7 +58,7 @@ def run_case(case: Case, job: Job) -> Outcome:
 
 def _analyze(case: Case, sources: list[Source], cbc: Path | None, job: Job, fingerprint: str) -> None:
     from hemoscope.api import analyze_film
-    from hemoscope.report.details import CaseDetails
+    from hemoscope.release.details import CaseDetails
 
     result = analyze_film(sources, cbc=cbc, threads=1, **asdict(job.options))
     folder = job.out / case.name

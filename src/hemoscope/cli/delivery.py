@@ -37,7 +37,7 @@ class Delivery:
         return (*DEFAULT_FORMATS, *(format for format, wanted in exports.items() if wanted))
 
     def deliver(self, analysis: Analysis, *, specimen_id: str | None, patient_id: str | None) -> None:
-        from hemoscope.report.details import CaseDetails
+        from hemoscope.release.details import CaseDetails
 
         if self.out is not None or not self.as_json:
             details = CaseDetails(specimen_id=specimen_id, patient_id=patient_id)

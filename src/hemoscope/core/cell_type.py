@@ -39,6 +39,7 @@ class Codes:
     share: str  # a white cell's per 100 leukocytes, or a red shape's grade
     count: str = ""  # a white cell's per volume
     name: str = ""  # where the code's is not the type's own
+    count_alternate: str = ""  # a second code that goes with `count`
 
 
 @dataclass(frozen=True)

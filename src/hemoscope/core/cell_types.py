@@ -35,7 +35,7 @@ CELL_TYPES = (
     CellType("reactive_lymphocyte", "white", "reactive lymphocyte", "v", Rule.WHENEVER_SEEN,
              Codes("13046-8", "26477-0"), counts_toward="lymphocyte", trained=False, short="reactive lymph"),
     CellType("abnormal_lymphocyte", "white", "abnormal lymphocyte", "o", Rule.WHENEVER_SEEN,
-             Codes("30413-9", "abnormal_lymphocyte_count"),
+             Codes("30413-9", "30412-1", count_alternate="abnormal_lymphocyte_count"),
              counts_toward="lymphocyte", trained=False, short="abnormal lymph"),
     CellType("plasma_cell", "white", "plasma cell", "c", Rule.WHENEVER_SEEN, Codes("13047-6", "30458-4"),
              trained=False),

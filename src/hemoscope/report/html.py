@@ -10,8 +10,9 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from hemoscope.core.film import Field
+from hemoscope.release.details import SCREENING_ONLY, UNSIGNED, CaseDetails
 from hemoscope.report import galleries
-from hemoscope.report.details import SCREENING_ONLY, UNSIGNED, CaseDetails, heading_facts
+from hemoscope.report.heading import heading_facts
 from hemoscope.report.pictures import Pictures
 from hemoscope.report.tables import result_tables
 from hemoscope.screening.differential import counted_once

@@ -6,8 +6,8 @@ from rich.table import Table as Grid
 from rich.text import Text
 
 from hemoscope.core.findings import Level
+from hemoscope.release.details import SCREENING_ONLY
 from hemoscope.report.cbc_section import cbc_tables
-from hemoscope.report.details import SCREENING_ONLY
 from hemoscope.report.escaping import CONTROL_CHARACTER
 from hemoscope.report.galleries import cell_caption, cell_marks
 from hemoscope.report.table import Table

@@ -7,6 +7,7 @@ from typing import Annotated, Self
 
 from annotated_types import Interval
 
+from hemoscope.cbc.limits import CbcLimits
 from hemoscope.core.cell_type import Graded
 from hemoscope.core.cell_types import CELL_TYPES, MAIN_TYPES
 from hemoscope.core.errors import InputError
@@ -51,19 +52,21 @@ class Limits:
 
     grades: Mapping[str, Range] = field(default_factory=lambda: dict(_GRADES))
     reference: Mapping[str, Range] = field(default_factory=dict)  # in place of the age band's, in percent
+    count_reference: Mapping[str, Range] = field(default_factory=dict)  # the same, in 10⁹/L
+    cbc: CbcLimits = field(default_factory=CbcLimits)  # the file's other table, whose critical values hold here too
 
     def __post_init__(self) -> None:
-        for table, ranges, known in (("grades", self.grades, _GRADES), ("reference", self.reference, MAIN_TYPES)):
-            for name, (low, high) in ranges.items():
+        for table, known in (("grades", _GRADES), ("reference", MAIN_TYPES), ("count_reference", MAIN_TYPES)):
+            for name, (low, high) in getattr(self, table).items():
                 if name not in known:
                     raise InputError(f"{table} has no entry '{name}'; it takes {', '.join(known)}")
                 if not 0 <= low <= high <= 100:
-                    raise InputError(f"{table}.{name} must be two percentages, the lower first, such as [5, 20]")
+                    raise InputError(f"{table}.{name} must be two numbers up to 100, the lower first, such as [5, 20]")
 
     @classmethod
     def read(cls, path: Path) -> Self:
         own = read_limits(path, "film", cls)
-        return replace(own, grades={**_GRADES, **own.grades})
+        return replace(own, grades={**_GRADES, **own.grades}, cbc=CbcLimits.read(path))
 
 
 DEFAULT_LIMITS = Limits()

@@ -7,7 +7,7 @@ from typing import Any, Literal, get_args
 
 import sqlalchemy as sa
 
-from hemoscope.report.details import CaseDetails
+from hemoscope.release.details import CaseDetails
 from hemoscope.report.formats import render
 from hemoscope.report.pictures import collect_pictures
 from hemoscope.store import amendments, receipts
