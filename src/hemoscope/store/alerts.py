@@ -39,6 +39,7 @@ def find(
     return [
         {name: getattr(alert, name) for name in _SHOWN}
         | {"id": public_id(alert), "codes": [each["code"] for each in alert.grounds]}
+        | {"lines": list(dict.fromkeys(each["text"] for each in alert.grounds)) or [alert.text]}
         | {"deliveries": [each._asdict() for each in messages if _speaks_for(each, alert)]}
         for alert in found
     ]

@@ -1,5 +1,7 @@
 """Nothing that is given is dropped in silence, and one specimen has one case."""
 
+import re
+
 from playwright.sync_api import expect
 from store.known_cells import photo
 from web.browser.staff import CRITICAL, NORMAL, PASSWORD, choose, counts, drop, on_a_phone, open_case, press
@@ -78,6 +80,22 @@ def test_a_photo_taken_offline_is_sent_when_the_network_is_back(page, colleague)
     page.context.set_offline(False)
     expect(page.locator(".tally")).to_have_text("6 of 100 white cells")
     expect(page.locator(".offline-note")).to_be_hidden()
+
+
+def test_a_photo_that_waits_for_the_network_outlasts_its_page(page, colleague):
+    case_id = colleague.case()
+    open_case(page, case_id)
+    page.route(re.compile("/photos$|/healthz"), lambda route: route.abort())
+    with page.expect_request("**/healthz"):
+        choose(page, "Add photos", photo(1))
+    kept = "import('/static/lib/kept-photos.js').then((module) => module.keptFor('Day shift'))"
+    assert len(page.evaluate(kept)) == 1
+    context = page.context
+    page.close()
+
+    open_case(page := context.new_page(), case_id)
+    expect(page.locator(".tally")).to_have_text("6 of 100 white cells")
+    assert page.evaluate(kept) == []
 
 
 def test_the_oldest_list_can_be_reached(page, colleague):

@@ -7,7 +7,7 @@ import { fill, h } from "./lib/dom.js";
 import { refuseStrayDrops } from "./lib/files.js";
 import { actOnce } from "./lib/gestures.js";
 import { CellTypes } from "./lib/cell-types.js";
-import { photosAreHeld } from "./lib/uploads.js";
+import { photosAreHeld, resumeUploads } from "./lib/uploads.js";
 import { cbcListPage } from "./pages/cbc-list.js";
 import { cbcListsPage } from "./pages/cbc-lists.js";
 import { cellPage } from "./pages/cell.js";
@@ -71,6 +71,7 @@ async function signedIn() {
   try {
     const [user, types] = await Promise.all([ask("/session"), ask("/cell-types")]);
     connection.signIn = () => signInAgain(user);
+    resumeUploads(user).catch(() => {}); // a private window may have no storage
     return { user, types: new CellTypes(types) };
   } catch (error) {
     if (error.status !== 401) throw error;

@@ -107,7 +107,7 @@ function uncountedPhotos(review, showPhotos) {
     !review.locked &&
     notice(
       `${count(sentences.length, "photo")} not counted.`,
-      sentences.at(-1),
+      sentences.slice(-3).map((text) => h("span.line", text)),
       button("See photos", showPhotos, ".link"),
       button("Dismiss", dismiss, ".link", { "data-key": "dismiss photos" }),
     )

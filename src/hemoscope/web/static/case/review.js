@@ -99,7 +99,7 @@ export class Review extends EventTarget {
   #show(view) {
     const before = this.view;
     const news = setAside(view, before.fields.length).at(-1);
-    if (news) toast(news, "error");
+    if (news) toast(news);
     const alarms = (each) => String(each.alerts.map((alert) => alert.id));
     if (alarms(view) !== alarms(before)) dispatchEvent(new Event("alerts-changed"));
     this.view = view;

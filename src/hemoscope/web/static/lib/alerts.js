@@ -53,11 +53,14 @@ export class AlertLines {
       badge("urgent"),
       h(
         ".grow",
-        h("p", this.lead(alert), alert.text),
+        alert.lines.map((text, line) => h("p", !line && this.lead(alert), text)),
         !done && alert.deliveries.filter((each) => !each.error).map(deliveryNote),
       ),
-      age(alert.created_at),
-      h(".answer", done ? acknowledged(alert.id, "Acknowledged", turn) : acknowledgeButton(alert.id, turn)),
+      h(
+        ".answer",
+        age(alert.created_at),
+        done ? acknowledged(alert.id, "Acknowledged", turn) : acknowledgeButton(alert.id, turn),
+      ),
     );
   }
 }

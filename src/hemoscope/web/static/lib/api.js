@@ -19,7 +19,7 @@ export async function ask(path, body) {
 
 /**
  * A request that stores something. It is sent again under one key until it is answered, so it takes effect once
- * whichever half of the exchange was lost. `options` may have `key`, `signal` and `progress(share)`.
+ * whichever half of the exchange was lost. `options` may have `key`, `signal`, `progress(share)` and `slow`.
  */
 export async function write(method, path, body, { key = newKey(), ...options } = {}) {
   tell({ waiting: connection.waiting + 1 });
@@ -73,7 +73,7 @@ async function exchange(method, path, body, options = {}) {
 }
 
 /** Resolves to the finished request, whose status is 0 if no reply came. */
-function send(method, url, body, { key, signal, progress, type = "text" } = {}) {
+function send(method, url, body, { key, signal, progress, slow, type = "text" } = {}) {
   return new Promise((resolve) => {
     const request = new XMLHttpRequest(); // unlike fetch, it reports an upload's progress
     request.open(method, url);
@@ -84,7 +84,7 @@ function send(method, url, body, { key, signal, progress, type = "text" } = {}) 
     request.setRequestHeader("X-Hemoscope-Page", "1");
     if (progress) request.upload.onprogress = (event) => progress(event.loaded / event.total);
     // A network that drops packets gives no error. Files may rightly take long.
-    if (!(body instanceof FormData) && type === "text") request.timeout = 60_000;
+    if (!(slow || body instanceof FormData || type === "blob")) request.timeout = 60_000;
     request.onloadend = () => resolve(request);
     signal?.addEventListener("abort", () => request.abort());
     request.send(isJson ? JSON.stringify(body) : body);

@@ -58,7 +58,7 @@ export function toast(text, tone = "plain") {
   toasts.hidePopover?.();
   toasts.showPopover?.(); // shown anew, it lies above any open dialog
   if (toasts.children.length > 3) toasts.firstChild.remove();
-  setTimeout(() => element.remove(), tone === "error" ? 12_000 : 3000);
+  setTimeout(() => element.remove(), tone === "error" ? 12_000 : 2000 + 40 * text.length);
 }
 
 export function field(label, input, hint) {

@@ -1,11 +1,30 @@
 // Photos on their way to a case. They belong to no page, so leaving the case loses none.
 
-import { formData, write } from "./api.js";
+import { connection, formData, newKey, write } from "./api.js";
 import { toast } from "./dom.js";
 import { inBatches } from "./files.js";
+import { forget, keep, keptFor } from "./kept-photos.js";
 import { count } from "./words.js";
 
 const byCase = new Map();
+const unkept = new Set(); // batches that are unsent, and only in memory
+let userName = "";
+
+/** Send the photos that an earlier page of this user could not, and from now on keep those that have to wait. */
+export async function resumeUploads(user) {
+  userName = user.name;
+  connection.addEventListener("change", keepIfAway);
+  for (const batch of await keptFor(userName)) {
+    toast(`Sending ${count(batch.files.length, "photo")} that had been waiting for the connection.`);
+    uploadsOf(batch.caseId).enqueue(batch);
+  }
+}
+
+function keepIfAway() {
+  if (!connection.away) return;
+  for (const batch of unkept) keep(batch).catch(() => {}); // with no room on the device, it still waits in the page
+  unkept.clear();
+}
 
 export function uploadsOf(caseId) {
   if (!byCase.has(caseId)) byCase.set(caseId, new Uploads(caseId));
@@ -24,13 +43,22 @@ class Uploads extends EventTarget {
 
   constructor(caseId) {
     super();
-    this.path = `/cases/${caseId}/photos`;
+    this.caseId = caseId;
   }
 
   add(photos) {
-    this.sending += photos.length;
+    for (const files of inBatches(photos)) {
+      const batch = { key: newKey(), caseId: this.caseId, userName, files };
+      unkept.add(batch);
+      this.enqueue(batch);
+    }
+    keepIfAway();
+  }
+
+  enqueue(batch) {
+    this.sending += batch.files.length;
     this.dispatchEvent(new Event("progress"));
-    for (const batch of inBatches(photos)) this.#queue = this.#queue.then(() => this.#send(batch));
+    this.#queue = this.#queue.then(() => this.#send(batch));
   }
 
   /** Stop holding the photos, and return them. */
@@ -40,14 +68,17 @@ class Uploads extends EventTarget {
     return photos;
   }
 
-  async #send(files) {
+  async #send(batch) {
+    const { key, caseId, files } = batch;
     const progress = (share) => Object.assign(this, { share }).dispatchEvent(new Event("progress"));
     try {
-      nameIgnored((await write("POST", this.path, formData({ files }), { progress })).ignored);
+      nameIgnored((await write("POST", `/cases/${caseId}/photos`, formData({ files }), { key, progress })).ignored);
     } catch (error) {
       toast(`${count(files.length, "photo")} not added. ${error.message}`, "error");
-      Object.assign(this, { held: [...this.held, ...files], reason: error.message });
+      if (error.status !== 404) Object.assign(this, { held: [...this.held, ...files], reason: error.message });
     }
+    unkept.delete(batch);
+    forget(batch).catch(() => {});
     Object.assign(this, { sending: this.sending - files.length, share: 0 }).dispatchEvent(new Event("settled"));
   }
 }

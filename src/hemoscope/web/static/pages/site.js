@@ -11,7 +11,7 @@ export async function siteCard(reload, user) {
   const working = h("span.muted", { role: "status" });
   const learn = async () => {
     working.textContent = "Learning. This can take a minute or two…";
-    await write("POST", "/site/learning").finally(() => (working.textContent = ""));
+    await write("POST", "/site/learning", undefined, { slow: true }).finally(() => (working.textContent = ""));
     await reload();
   };
   const versionLine = (version) => {
