@@ -4,6 +4,7 @@ import copy
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 import numpy as np
 
@@ -153,10 +154,10 @@ class Analyzer:
             red_px = float(np.sqrt(red_px * measured))
         cell = _middle_cell(found, middle, red_px)
         named, instead = white_cells(self.models, view, cell, red_px)
-        field = _usable(picture, red_px, stated, reference_color(view, found))
-        if refusal := quality.refusal_of_cell(view, red_px, float(instead.sum()), bool(cell.detection[0])):
-            return replace(field, refusal=refusal), Cells.of()
-        return field, named
+        refusal = quality.refusal_of_cell(view, cell, red_px, not_white=float(instead.sum()), not_blood=guess.not_blood)
+        if refusal:
+            return _refused(picture, refusal)
+        return _usable(picture, red_px, stated, reference_color(view, found)), named
 
     def _standard_px(self, picture: Picture, red_px: float, stated: float | None) -> float:
         """The width of a normal red cell. An ordinary film keeps its own, so a site's scale moves no label on it."""
@@ -180,7 +181,7 @@ def _agrees(um_per_px: float, red_px: float, fold: tuple[float, float]) -> bool:
 
 
 def _refused(picture: Picture, refusal: Refusal) -> tuple[Field, Cells]:
-    no_color: ColorLoss | None = "burnt_out" if refusal == quality.BURNT_OUT else None
+    no_color = next((loss for loss in get_args(ColorLoss) if loss == refusal.code), None)
     return Field(picture.name, refusal, picture.size_px, no_color=no_color), Cells.of()
 
 

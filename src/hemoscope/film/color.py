@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from hemoscope.core.arrays import Rgb
+from hemoscope.core.arrays import Mask, Rgb
 from hemoscope.core.cells import Cells
 from hemoscope.core.film import ColorLoss
 from hemoscope.film.detection import box_sides
@@ -18,6 +18,7 @@ _RIM = 0.33 * np.column_stack([np.cos(np.arange(8) * np.pi / 4), np.sin(np.arang
 _ROUND = 1.2  # a longer cell's box has glass where a round one has its rim
 # Too much light: at least this share of the red cells' rims is burnt, and the usual rim is brighter than this.
 _TOO_BRIGHT = ((0.2, 0), (0.05, 206), (0, 226))
+_FEWEST_RED, _MOST_OF_A_CELL = 5, 0.2
 _DARK, _MOST_DARK = 150, 0.04  # a level, and the share of a washed-out photo below it
 
 
@@ -47,13 +48,18 @@ def is_washed_out(thumbnail: Rgb) -> bool:
     return bool(burnt and green.min() < 240 and not is_gray(thumbnail))
 
 
+def is_burnt_at(view: View, cell: Mask) -> bool:
+    """Whether light has wiped out much of one white cell, whose working pixels these are."""
+    return bool((view.raw[cell, 1] >= _BURNT).mean() > _MOST_OF_A_CELL)
+
+
 def _is_burnt_out(view: View, cells: Cells) -> bool:
     """White glass is common and harmless. It is too much light once it eats into the red cells."""
     burnt_glass = (view.background[..., 1] >= _BURNT).mean()
     if burnt_glass < _SOME_GLASS:
         return False
     reds = cells.where(cells.is_kind("red"))
-    if not len(reds):
+    if len(reds) < _FEWEST_RED:
         return bool(burnt_glass > _MOST_GLASS) and not view.is_close_up(view.red_px)
     sides = box_sides(reds.box)
     rims = (reds.centers()[:, None] + sides[:, None] * _RIM)[sides.max(axis=1) < _ROUND * sides.min(axis=1)]

@@ -3,11 +3,12 @@
 import cv2
 import numpy as np
 
-from hemoscope.core.arrays import Rgb
+from hemoscope.core.arrays import Mask, Rgb
 from hemoscope.core.cells import Cells
 from hemoscope.core.errors import Refusal
-from hemoscope.film.color import is_washed_out
+from hemoscope.film.color import is_burnt_at, is_gray, is_washed_out
 from hemoscope.film.detection import box_sides
+from hemoscope.film.light import density
 from hemoscope.film.view import WORKING_RED_PX, View
 
 BLURRED = Refusal("blurred", "Out of focus. Focus on the red cells, hold the camera still and take it again.")
@@ -17,6 +18,7 @@ NOT_BLOOD = Refusal("not_blood", "Does not look like a blood film. Check that th
 TOO_SMALL = Refusal("too_small", "The cells are too small to read. Use a higher objective or a larger photo.")
 NO_WHITE_CELL = Refusal("no_white_cell", "No white cell in the middle of the image. Whole fields go to film.")
 BURNT_OUT = Refusal("burnt_out", "Overexposed: the cells are washed out. Turn the lamp down and take it again.")
+GRAY = Refusal("gray", "The image is gray, and a white cell's type is told by its colors. Take it in color.")
 REFUSAL_OF_SIGHT = {"thick_film": THICK_FILM, "not_blood": NOT_BLOOD, "too_fine": TOO_SMALL}
 
 SMALLEST_RED_PX = 14
@@ -26,6 +28,12 @@ MOST_BLUR_OF_ONE_CELL = 0.105  # its scale is less certain
 # than it has plain ones in a square of a red cell's width.
 _THICK_FILMS = ((0.8, 0.08), (0.62, 0.25))
 _PLAIN_RED, _CLEAR_GLASS = 0.6, 249  # a score, and a level of balanced green
+_BLANK = 3  # levels of standard deviation
+_NOT_BLOOD_WEIGHT, _DETECTION_WEIGHT, _MOST_DOUBT = 0.75, 0.45, 0.45
+_SOME_DOUBT = 0.12  # from this chance of being no white cell, a nucleus has to be seen
+_INNER = 0.7  # of a cell's radius: clear of the glass, however loose its box
+_NUCLEUS_SHARE = 0.2  # of a cell, at least
+_AROUND_NUCLEUS, _BLUE_OF_NUCLEUS = 0.35, 0.58  # of its green density, at most
 _FINE, _COARSE = 0.6, 2.4  # working pixels
 
 
@@ -73,11 +81,36 @@ def _is_lysed(view: View, cells: Cells) -> bool:
     return few and len(glass) > 0 and bool(np.median(glass) < _CLEAR_GLASS)
 
 
-def refusal_of_cell(view: View, red_px: float, not_white: float, detected: bool) -> Refusal | None:
-    """For a single-cell image. `not_white` is the classifier's chance that it shows something else."""
-    if view.image.std() < 3 or (not_white > 0.9 and not detected):
+def refusal_of_cell(view: View, cell: Cells, red_px: float, *, not_white: float, not_blood: float) -> Refusal | None:
+    """For a single-cell image. Three networks weigh in: the classifier, the scale's and the detector."""
+    if view.image.std() < _BLANK:
         return NO_WHITE_CELL
+    if is_gray(view.image) and not_blood < 0.5:
+        return GRAY
+    if not_white + _NOT_BLOOD_WEIGHT * not_blood - _DETECTION_WEIGHT * cell.detection[0] > _MOST_DOUBT:
+        return NO_WHITE_CELL
+    if not_white > _SOME_DOUBT and not _has_nucleus(view, cell):
+        return NO_WHITE_CELL
+    if is_burnt_at(view, _disc(view, cell, _INNER)):
+        return BURNT_OUT
     return BLURRED if blur_of(view) * view.red_px / red_px > MOST_BLUR_OF_ONE_CELL else None
+
+
+def _has_nucleus(view: View, cell: Cells) -> bool:
+    """Whether the cell's darkest part is violet, unlike a red cell, and darker than what lies around, unlike tissue."""
+    densities = density(np.asarray(cv2.blur(view.image, (4, 4)), np.uint8))
+    within = _disc(view, cell)
+    inside, around = densities[within], densities[~within, 1]
+    _, green, blue = inside[inside[:, 1] >= np.quantile(inside[:, 1], 1 - _NUCLEUS_SHARE)].mean(axis=0)
+    stands_out = not len(around) or np.median(around) < _AROUND_NUCLEUS * green
+    return bool(stands_out and blue < _BLUE_OF_NUCLEUS * green)
+
+
+def _disc(view: View, cell: Cells, share: float = 1) -> Mask:
+    """The working pixels within this share of the cell's radius."""
+    x, y = view.to_working(cell.centers())[0]
+    rows, columns = np.indices(view.image.shape[:2])
+    return np.asarray(np.hypot(columns - x, rows - y) < share * max(0.5, cell.size[0] / 2) * WORKING_RED_PX)
 
 
 def blur_of(view: View) -> float:

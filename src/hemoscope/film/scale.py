@@ -23,6 +23,7 @@ class ScaleGuess:
     red_px: float  # in the picture's pixels
     center: tuple[float, float]  # where the cells were seen best
     sight: str  # "thin_film", or one of OTHER_SIGHTS
+    not_blood: float  # the mean chance that a patch shows no blood
 
 
 def guess_scale(model: Model, picture: Picture, thumbnail: Rgb, outline: Floats | None) -> ScaleGuess:
@@ -66,7 +67,7 @@ def _agreed(boxes: list[PixelBox], chances: Floats) -> ScaleGuess:
     is_film = widths.sum() > max(totals[against], 0.3)
     sight = "thin_film" if is_film else against if totals[against] > 0.3 else max(totals, key=totals.__getitem__)
     center = (best[0] + best[2]) / 2, (best[1] + best[3]) / 2
-    return ScaleGuess(float(np.exp(np.average(log_px, weights=votes))), center, sight)
+    return ScaleGuess(float(np.exp(np.average(log_px, weights=votes))), center, sight, totals["not_blood"] / len(boxes))
 
 
 def _inside(outline: Floats | None, size_px: tuple[int, int]) -> PixelBox:
