@@ -27,7 +27,8 @@ MOST_BLUR_OF_ONE_CELL = 0.105  # its scale is less certain
 # In a thick film, the usual score of what passes for red cells is at most the first number, and the second is more
 # than it has plain ones in a square of a red cell's width.
 _THICK_FILMS = ((0.8, 0.08), (0.62, 0.25))
-_PLAIN_RED, _CLEAR_GLASS = 0.6, 249  # a score, and a level of balanced green
+_PLAIN_RED = 0.6  # the detector's score
+_CLEAR_GLASS, _DIRTY_GLASS = 249, 240  # levels of balanced green
 _BLANK = 3  # levels of standard deviation
 _NOT_BLOOD_WEIGHT, _DETECTION_WEIGHT, _MOST_DOUBT = 0.75, 0.45, 0.45
 _SOME_DOUBT = 0.12  # from this chance of being no white cell, a nucleus has to be seen
@@ -58,12 +59,12 @@ def refusal_of_field(view: View, cells: Cells, red_px: float) -> Refusal | None:
     has_cells = (sure & cells.is_kind("red")).sum() >= 2 or (sure & cells.is_kind("white")).any()
     if blur_of(view) * view.red_px / red_px > MOST_BLUR:
         return BLURRED
-    if not has_cells:
-        return EMPTY
-    return THICK_FILM if _is_lysed(view, cells) else None
+    if _is_lysed(view, cells, _CLEAR_GLASS if has_cells else _DIRTY_GLASS):
+        return THICK_FILM
+    return None if has_cells else EMPTY
 
 
-def _is_lysed(view: View, cells: Cells) -> bool:
+def _is_lysed(view: View, cells: Cells, clear: int) -> bool:
     """A thick film has a stained haze where a thin one has plain red cells on clear glass."""
     scores = cells.detection[cells.is_kind("red")]
     usual = float(np.median(scores)) if len(scores) else 0.0
@@ -78,7 +79,7 @@ def _is_lysed(view: View, cells: Cells) -> bool:
     glass = cv2.blur(view.image[..., 1], (3, 3))[between > 0]
     plain_cells = np.count_nonzero(scores > _PLAIN_RED)
     few = any(usual <= score and plain_cells < cover * area for score, cover in _THICK_FILMS)
-    return few and len(glass) > 0 and bool(np.median(glass) < _CLEAR_GLASS)
+    return few and len(glass) > 0 and bool(np.median(glass) < clear)
 
 
 def refusal_of_cell(view: View, cell: Cells, red_px: float, *, not_white: float, not_blood: float) -> Refusal | None:
