@@ -100,7 +100,8 @@ def analyze_film(
     `cbc` is whatever `screen_cbc` takes, or one of its samples; `sample` names one of several. An image that cannot be
     used is listed with its reason. Raises InputError if the call is wrong or no image can be read.
     """
-    judge = _judge(k, Patient(age_years, sex), limits, _blood_count(cbc, sample, models, limits))
+    patient = Patient(age_years, sex)
+    judge = _judge(k, patient, limits, _blood_count(cbc, sample, patient, models, limits))
     sources = find_sources(images)
     analyzer = _analyzer(sources, models, um_per_px, site, threads)
     sources = with_views_of_videos(sources, analyzer, progress)
@@ -158,17 +159,20 @@ def _analyzer(
 
 
 def _blood_count(
-    cbc: Any, sample: str | None, models: PathLike | None, limits: PathLike | Limits | None
+    cbc: Any, sample: str | None, patient: Patient, models: PathLike | None, limits: PathLike | Limits | None
 ) -> Sample | None:
-    """The one sample that goes with a film."""
+    """The one sample that goes with a film, screened with the film's age and sex where it has none."""
     if cbc is None and sample is not None:
         raise InputError(f"sample '{sample}' is named, but no CBC file is given")
-    if cbc is None or isinstance(cbc, Sample):
-        return cbc
+    if cbc is None:
+        return None
     from hemoscope.cbc.result import CbcResult
-    from hemoscope.cbc.screen import screen_cbc
+    from hemoscope.cbc.screen import rescreen, screen_cbc
 
-    if not isinstance(cbc, CbcResult):
-        limits_file = None if limits is None or isinstance(limits, Limits) else Path(limits)
-        cbc = screen_cbc(cbc, models=None if models is None else Path(models), limits=limits_file)
-    return cbc.sample(sample)
+    limits_file = None if limits is None or isinstance(limits, Limits) else Path(limits)
+    if not isinstance(cbc, CbcResult | Sample):
+        cbc = screen_cbc(cbc, models=models, limits=limits_file)
+    count = cbc if isinstance(cbc, Sample) else cbc.sample(sample)
+    if (count.age_years is None and patient.age_years is not None) or (count.sex is None and patient.sex):
+        return rescreen(count, age_years=patient.age_years, sex=patient.sex, models=models, limits=limits_file)
+    return count

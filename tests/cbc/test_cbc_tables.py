@@ -151,8 +151,6 @@ def test_a_censored_value_stands_at_its_limit():
         ("", "empty"),
         ("Hb,WBC\n", "no samples"),
         ("foo,bar\n1,2\n", "'foo', 'bar'.*--column"),
-        ("Hb,WBC\n9000,5\n8000,6\n7000,7\n", "'Hb'.*--unit"),
-        ("Hb,HGB,WBC\n13,9,5\n", "both hold Hemoglobin"),
         ("Hb,WBC,PLT\n13,5,7,5,250\n", "more cells than there are headers"),
         ("H\0b\0,\0", "utf-16"),
         ("PK\x03\x04 cut short", "damaged"),

@@ -1,19 +1,24 @@
 """The cases of an archive: a subfolder or a slide each."""
 
+import re
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from hemoscope.batch.blood_counts import may_be_count
 from hemoscope.core.errors import InputError
-from hemoscope.images.sources import Source, image_entries, is_folder, series_of
+from hemoscope.images.sources import Source, image_entries, is_folder, series_of, visible_entries
 
 SUMMARY_FILE = "summary.csv"
+
+_COUNT_ENDING = re.compile(r"([-_. ]+(cbc|fbc|counts?))?\.\w+(\.gz)?$")
 
 
 @dataclass(frozen=True, slots=True)
 class Case:
     name: str  # of its folder of reports
     path: Path  # absolute, since workers have other working folders
+    beside: tuple[Path, ...] = ()  # files next to it that bear its name and may be its blood count
 
 
 def find_cases(archive: Path, out: Path) -> list[Case]:
@@ -35,6 +40,21 @@ def find_cases(archive: Path, out: Path) -> list[Case]:
     if not found:
         raise InputError(f"{archive}: it holds no subfolders or slides")
     return _named_apart(found)
+
+
+def with_loose_counts(archive: Path, cases: list[Case]) -> tuple[list[Case], list[str]]:
+    """Each case with the count files named after it, as `24-0118_cbc.csv`; and the names of those left over."""
+    by_name = {(case.path.name if is_folder(case.path) else case.path.stem).casefold(): case for case in cases}
+    beside: dict[Case, list[Path]] = {}
+    unclaimed = []
+    for path in map(Path, visible_entries(archive.resolve())):
+        if may_be_count(path):
+            stem = _COUNT_ENDING.sub("", path.name.casefold())
+            if case := by_name.get(stem):
+                beside.setdefault(case, []).append(path)
+            else:
+                unclaimed.append(path.name)
+    return [replace(case, beside=tuple(beside[case])) if case in beside else case for case in cases], unclaimed
 
 
 def _named_apart(found: list[tuple[str, Path]]) -> list[Case]:

@@ -4,13 +4,14 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.metadata import version
 from pathlib import Path
 from queue import SimpleQueue
 
-from hemoscope.batch.cases import SUMMARY_FILE, Case, find_cases
-from hemoscope.batch.summary import check_summary_is_ours, read_receipt, write_summary
+from hemoscope.batch.cases import SUMMARY_FILE, Case, find_cases, with_loose_counts
+from hemoscope.batch.summary import check_summary_is_ours, read_receipt, remove_reports, write_summary
 from hemoscope.batch.work import Job, Options, Outcome
 from hemoscope.batch.workers import Workers, cluster_workers, local_workers
 from hemoscope.core.errors import InputError
@@ -25,6 +26,7 @@ class BatchResult:
     statuses: Counter[str]  # analyzed, kept, failed
     levels: Counter[str]
     problems: dict[str, str]  # by case
+    unclaimed: tuple[str, ...] = ()  # files in the archive itself that may be blood counts, and are no case's
 
 
 def run_batch(
@@ -37,7 +39,7 @@ def run_batch(
     progress: Callable[[int, int], None] | None = None,
 ) -> BatchResult:
     """Analyze each case that `out` lacks an up-to-date report for. Raises InputError if no case can be read."""
-    cases = find_cases(archive, out)
+    cases, unclaimed = with_loose_counts(archive, find_cases(archive, out))
     job = _job(out, options or Options())
     check_summary_is_ours(out)
     out.mkdir(parents=True, exist_ok=True)
@@ -50,12 +52,14 @@ def run_batch(
             statuses[outcome.status] += 1
             if outcome.status == "failed":
                 problems[case.name] = outcome.problem
+                with suppress(OSError):  # its row says that it failed, whatever is left in its folder
+                    remove_reports(out / case.name)
             if progress:
                 progress(statuses.total(), len(cases))
     levels = write_summary(out, cases, problems)
     if len(problems) == len(cases):
         raise InputError(f"{problems[cases[0].name]} (no case in {archive} can be read)")
-    return BatchResult(out / SUMMARY_FILE, statuses, levels, problems)
+    return BatchResult(out / SUMMARY_FILE, statuses, levels, problems, tuple(unclaimed))
 
 
 def outcomes(cases: Sequence[Case], job: Job, workers: Workers) -> Iterator[tuple[Case, Outcome]]:
@@ -79,6 +83,7 @@ def outcomes(cases: Sequence[Case], job: Job, workers: Workers) -> Iterator[tupl
 
 def _job(out: Path, options: Options) -> Job:
     """Also tries the options, so that a wrong one is told once and not for each case."""
+    from hemoscope.cbc.leukemia import load_model
     from hemoscope.film.analyzer import Analyzer
     from hemoscope.screening.assess import check_k
     from hemoscope.screening.limits import Limits
@@ -88,6 +93,14 @@ def _job(out: Path, options: Options) -> Job:
         Limits.read(options.limits)
     stamps = Analyzer(models=options.models, um_per_px=options.um_per_px, site=options.site).stamps
     limits = options.limits and options.limits.read_bytes().hex()
-    recipe = [version("hemoscope"), stamps, options.um_per_px, options.k, options.whole_slide, limits]
+    recipe = [
+        version("hemoscope"),
+        load_model(options.models).stamp,
+        stamps,
+        options.um_per_px,
+        options.k,
+        options.whole_slide,
+        limits,
+    ]
     models_folder, limits_file = (path and path.resolve() for path in (options.models, options.limits))
     return Job(out.resolve(), replace(options, models=models_folder, limits=limits_file), json.dumps(recipe))

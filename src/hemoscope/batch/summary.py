@@ -4,6 +4,7 @@ import csv
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from hemoscope.core.drafts import replacing
 from hemoscope.core.errors import InputError
 from hemoscope.core.labels import LABELS_OF_KIND
 from hemoscope.report.escaping import as_text
+from hemoscope.report.folder import DEFAULT_FORMATS, free_paths
 from hemoscope.screening.result import FilmResult
 
 RECEIPT_FILE = ".batch.json"
@@ -20,15 +22,17 @@ _COUNTS = ("images", "usable_images", "white_cells", "red_cells", "infected_red_
 _LABELS = LABELS_OF_KIND["white"]
 
 
-def summary_row(result: FilmResult) -> dict[str, Any]:
+def summary_row(result: FilmResult, unused: Sequence[str] = ()) -> dict[str, Any]:
+    """`unused` says why each file that might have been its blood count was not."""
     fields, red, platelets = result.film.fields, result.red_cells, result.platelets
     white = result.film.cells.where(result.film.cells.is_kind("white") & result.film.cells.counted)
     labels = Counter(white.label_names())
     unusable = [f"{Path(field.file).name}: {field.refusal.detail}" for field in fields if field.refusal]
+    images = [unusable[0] + f" (and {len(unusable) - 1} more)" * (len(unusable) > 1)] if unusable else []
     return {
         "level": result.level,
         "findings": "; ".join(finding.code for finding in result.findings),
-        "problem": unusable[0] + f" (and {len(unusable) - 1} more)" * (len(unusable) > 1) if unusable else "",
+        "problem": "; ".join([*images, *unused]),
         "images": len(fields),
         "usable_images": len(fields) - len(unusable),
         "white_cells": result.differential.total,
@@ -47,6 +51,19 @@ def read_receipt(folder: Path) -> dict[str, Any] | None:
     except (OSError, ValueError, LookupError, TypeError):
         return None
     return receipt if whole else None
+
+
+def remove_reports(folder: Path) -> None:
+    """What an earlier run wrote for a case, which would pass for its result. Anyone else's files stay."""
+    if not folder.is_dir():
+        return
+    (folder / RECEIPT_FILE).unlink(missing_ok=True)
+    stale = list(folder.glob("*.hemoscope.geojson"))
+    for format in DEFAULT_FORMATS:
+        with suppress(InputError):
+            stale += free_paths(folder, [format]).values()
+    for path in stale:
+        path.unlink(missing_ok=True)
 
 
 def check_summary_is_ours(out: Path) -> None:

@@ -14,6 +14,7 @@ from hemoscope.core.findings import Level
 # What stands in for an unknown age or sex. Between the two adult limits most people are women.
 _AGE_CHANCES = {1.0: 0.03, 3.0: 0.04, 8.0: 0.05, 13.0: 0.03, 40.0: 0.85}
 _MALE_CHANCE = 0.35
+PATIENT_CAVEATS = ("In pregnancy", "The trimester", "WHO gives")  # how those begin that more details may lift
 _RED_INDICES = ("mcv", "hb", "rbc", "mch", "rdw")
 
 

@@ -1,16 +1,37 @@
 """Blood counts as columns: what reading gives and screening takes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from enum import IntEnum
 from typing import Self
 
 import numpy as np
+import polars as pl
+from numpy.typing import NDArray
 
 from hemoscope.cbc.analytes import WHITE_TYPES
+from hemoscope.cbc.flags import FlagKind, kinds_of
 from hemoscope.cbc.remarks import Numbers
 from hemoscope.core.arrays import Mask
 
 NEWBORN_YEARS = 28 / 365.25
+FLAG_SCHEMA = pl.Schema({"index": pl.UInt32(), "flag": pl.String()})
+
+
+class Mark(IntEnum):
+    """What the source said of a value, besides its number. From `UNUSABLE` on there is no number."""
+
+    NONE = 0
+    BELOW = 1  # given as "<5"
+    ABOVE = 2
+    UNRELIABLE = 3  # by the analyzer's own account
+    DOUBTFUL = 4  # it can be read in two ways, and the likelier or graver one stands
+    UNUSABLE = 5  # masked, rejected, withdrawn, unreadable or impossible
+    OVER_RANGE = 6
+    CRITICAL_EITHER_WAY = 7  # it can be read in two ways, which give opposite alarms
+
+
+Marks = NDArray[np.int8]  # one `Mark` for each sample
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +61,8 @@ class Patients:
 class Counts:
     values: Mapping[str, Numbers]  # only the analytes that the source has, in the units of `ANALYTES`
     patients: Patients
-    unusable: Mapping[str, Mask] = field(default_factory=dict)  # reported, but masked, unreadable or impossible
+    marks: Mapping[str, Marks] = field(default_factory=dict)  # by analyte, and for "age"
+    flags: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=FLAG_SCHEMA))  # one line for each
 
     def __len__(self) -> int:
         return len(self.patients.age_years)
@@ -53,8 +75,36 @@ class Counts:
 
     def lost(self, *keys: str) -> Mask:
         """The rows where one of these was reported and could not be used."""
-        masks = [self.unusable[key] for key in keys if key in self.unusable]
+        masks = [self.marks[key] >= Mark.UNUSABLE for key in keys if key in self.marks]
         return np.logical_or.reduce([np.zeros(len(self), bool), *masks])
+
+    def marked(self, key: str, mark: Mark) -> Mask:
+        return self.marks[key] == mark if key in self.marks else np.zeros(len(self), bool)
+
+    def flags_of(self, kind: FlagKind) -> pl.DataFrame:
+        names = [name for name in self.flags["flag"].unique() if kind in kinds_of(name)]
+        return self.flags.filter(pl.col("flag").is_in(names))
+
+    def flagged(self, kind: FlagKind) -> Mask:
+        rows = np.zeros(len(self), bool)
+        rows[self.flags_of(kind)["index"].to_numpy()] = True
+        return rows
+
+    def past_bounds(self) -> Self:
+        """With a value given as "<20" just under 20, so that it breaks a limit of 20."""
+        steps = {
+            key: self.marked(key, Mark.ABOVE) * 1.0 - self.marked(key, Mark.BELOW)
+            for key in self.values
+            if key in self.marks and self.marks[key].any()
+        }
+        return replace(self, values={**self.values, **{key: self[key] + 1e-4 * step for key, step in steps.items()}})
+
+    def without(self, rows: Mask, *keys: str) -> Self:
+        """As if these rows lacked these values."""
+        if not rows.any():
+            return self
+        blanked = {key: np.where(rows, np.nan, self[key]) for key in keys if key in self.values}
+        return replace(self, values={**self.values, **blanked})
 
     def absolute(self, cell_type: str) -> Numbers:
         """In 10⁹/L: as reported, or else from the percentage."""

@@ -37,6 +37,20 @@ class CbcLimits:
     critical_neut_low: Limit = 0.5
     critical_plt_low: Limit = 20
     critical_plt_high: Limit = 1000
+    critical_hb_low_newborn: Limit = 95
+    critical_hb_high_newborn: Limit = 223
+    critical_plt_low_newborn: Limit = 50
+
+    # Cold agglutinins: an MCHC above the first, with an RBC below the second.
+    cold_mchc_high: Limit = 380
+    cold_rbc_low: Limit = 4
+
+    # Delta checks, against the patient's last sample within so many days.
+    delta_days: Limit = 3
+    delta_hb: Limit = 20
+    delta_mcv: Limit = 5
+    delta_plt_fold: Limit = 2
+    delta_wbc_fold: Limit = 2
 
     # The ISLH consensus rules for making a film.
     film_wbc_low: Limit = 4

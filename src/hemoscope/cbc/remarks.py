@@ -22,14 +22,14 @@ _SCHEMA = pl.Schema(
     {
         "index": pl.UInt32(),
         "kind": pl.Enum(["finding", "problem", "caveat"]),
-        "code": pl.String(),
+        "code": pl.Categorical(),
         "level": pl.Enum(LEVELS),
-        "film": pl.Boolean(),
+        "weight": pl.Float32(),  # how far up its level a finding puts its sample
         "headline": pl.String(),  # all of a problem or a caveat
-        "ending": pl.String(),
+        "ending": pl.Categorical(),
         "detail": pl.String(),
-        "advice": pl.String(),  # as JSON
-        "about": pl.String(),  # analytes, between spaces
+        "advice": pl.Categorical(),  # as JSON
+        "about": pl.Categorical(),  # analytes, between spaces
     }
 )
 TEXT = pl.concat_str("headline", "ending", "detail")  # of each line of the frame
@@ -51,8 +51,11 @@ class Remarks:
         detail: str = "",
         advice: Advice = NO_ADVICE,
         about: tuple[str, ...] = (),
+        weight: Numbers | float = 0.0,
     ) -> None:
         """`about` names the analytes that are its evidence. Without them, all of the sample's values are."""
+        if not rows.any():
+            return
         self._add(
             rows,
             "finding",
@@ -61,7 +64,7 @@ class Remarks:
             detail,
             code=code,
             level=level,
-            film=advice.asks_for("film"),
+            weight=pl.Series(weight[rows]) if isinstance(weight, np.ndarray) else weight,
             ending=advice.ending + " " * bool(detail),
             advice=json.dumps(advice.to_dict()),
             about=" ".join(about),
@@ -84,7 +87,7 @@ class Remarks:
         if not len(index):
             return
         shown = (_shown(filling[index]) for filling in fillings)
-        same = {"code": "", "level": "none", "film": False, "ending": "", "advice": "", "about": ""} | same
+        same = {"code": "", "level": "none", "weight": 0.0, "ending": "", "advice": "", "about": ""} | same
         part = pl.DataFrame({"index": index}).with_columns(
             kind=pl.lit(kind),
             headline=_filled(headline, shown),
@@ -97,7 +100,7 @@ class Remarks:
 def finding_of(line: Mapping[str, Any], values: Mapping[str, float]) -> Finding:
     """A line of the frame as a finding about the sample that has these values."""
     evidence = _evidence(line["about"].split(), values)
-    return Finding(line["code"], line["level"], line["headline"], line["detail"], _advice(line["advice"]), evidence)
+    return Finding(line["code"], line["level"], line["headline"], line["detail"], advice_of(line["advice"]), evidence)
 
 
 def _evidence(about: list[str], values: Mapping[str, float]) -> Evidence:
@@ -109,7 +112,7 @@ def _evidence(about: list[str], values: Mapping[str, float]) -> Evidence:
 
 
 @lru_cache(maxsize=512)
-def _advice(stored: str) -> Advice:
+def advice_of(stored: str) -> Advice:
     return Advice.from_dict(json.loads(stored))
 
 

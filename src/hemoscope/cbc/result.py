@@ -8,16 +8,20 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from hemoscope.cbc.counts import Mark
+from hemoscope.cbc.deltas import Earlier
+from hemoscope.cbc.headlines import RESULT_WORDS
 from hemoscope.cbc.reading.reader import ColumnReading, Reading
+from hemoscope.cbc.reading.specimens import SetAside
 from hemoscope.cbc.remarks import Numbers, finding_of
 from hemoscope.cbc.sample import SCREENS, Sample
-from hemoscope.core.arrays import Rows
+from hemoscope.cbc.triage import triage
+from hemoscope.core.arrays import Mask, Rows
 from hemoscope.core.errors import InputError
-from hemoscope.core.findings import LEVELS
 
 SCHEMA = 1
 _BATCH = 20_000
-_NOT_ABOUT_THE_BLOOD = ("age_or_sex_unknown",)
+_WORDS = {screen: words for screen, words in RESULT_WORDS.items() if screen}
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +34,8 @@ class CbcResult:
     contributions: Mapping[str, Numbers]
     remarks: pl.DataFrame
     model: str
+    like_infection: Mask  # called leukemia, on numbers that malaria or dengue give too
+    earlier: Earlier
 
     def __len__(self) -> int:
         return len(self.probabilities)
@@ -42,50 +48,20 @@ class CbcResult:
     def notes(self) -> tuple[str, ...]:
         return self.reading.notes
 
+    @property
+    def set_aside(self) -> tuple[SetAside, ...]:
+        """Controls, blanks, other fluids and withdrawn runs. They are not among the samples."""
+        return self.reading.set_aside
+
     @cached_property
     def summary(self) -> pl.DataFrame:
-        """One line for each sample: row, id, level, action, screen, result and leukemia_score.
-
-        `result` is `screen` in words, except that "normal" is kept for a sample with nothing else to say.
-        """
-        findings = self.remarks.filter(pl.col("kind") == "finding")
-
-        def anywhere(condition: pl.Expr) -> pl.Series:
-            found = np.zeros(len(self), bool)
-            found[findings.filter(condition)["index"].to_numpy()] = True
-            return pl.Series(found)
-
-        at = {level: anywhere(pl.col("level") == level) for level in LEVELS}
-        film = anywhere(pl.col("film"))
-        other = anywhere((pl.col("level") != "insufficient") & ~pl.col("code").is_in(_NOT_ABOUT_THE_BLOOD))
-        classes = pl.Series(SCREENS).gather(np.nan_to_num(self.probabilities).argmax(axis=1))
-        screen = pl.when(pl.Series(np.isfinite(self.probabilities[:, 0]))).then(classes)
-        level = _first({name: at[name] for name in LEVELS[:-1]}, pl.lit("none")).cast(pl.Enum(LEVELS))
-        actions = {"phone, film": at["urgent"] & film, "phone": at["urgent"], "film": film, "review": at["review"]}
-        results = {
-            "not screened": screen.is_null(),
-            "other abnormality": (screen == "normal") & other,
-            "partly screened": (screen == "normal") & at["insufficient"],
-        }
-        unscored = anywhere(pl.col("code") == "leukemia_not_assessed")
-        score = pl.Series(self.probabilities[:, 2:].sum(axis=1).round(3), nan_to_null=True)
-        return pl.select(
-            row=pl.int_range(1, len(self) + 1),
-            id=self.reading.ids,
-            level=level,
-            action=_first(actions, pl.lit(None, pl.String)),
-            screen=screen,
-            result=_first(results, screen),
-            leukemia_score=pl.when(~unscored).then(score),
-        )
+        """One line for each sample: row, id, level, action, screen, result, leukemia_score, advice and priority."""
+        named = pl.DataFrame({"row": self.reading.row_numbers, "id": self.reading.ids})
+        return named.hstack(triage(self.remarks, self.probabilities, self.like_infection))
 
     @cached_property
     def most_urgent_first(self) -> Rows:
-        """By level; within a level, films before the rest, and then by the leukemia score."""
-        film = pl.col("action").str.contains("film").fill_null(False) | (pl.col("level") == "urgent")
-        score = pl.when(pl.col("level") != "none").then(-pl.col("leukemia_score")).fill_null(0)
-        keys = ["level", ~film, pl.col("result") == "normal", score, "row"]
-        return self.summary.select(pl.arg_sort_by(keys)).to_series().to_numpy().astype(np.intp)
+        return np.argsort(-self.summary["priority"].to_numpy(), kind="stable")
 
     @cached_property
     def rows(self) -> list[Sample]:
@@ -110,13 +86,26 @@ class CbcResult:
         if len(places) == 1:
             sample = next(self.samples(places))
             return replace(sample, caveats=(*sample.caveats, *self.notes))
-        known = ", ".join(ids.drop_nulls().head(5).str.slice(0, 40)) or f"rows 1 to {len(self)}"
+        if aside := [each for each in self.set_aside if name in (each.id, f"row:{each.row}") or not len(self)]:
+            raise InputError(
+                f"{self.name}: '{aside[0].id or aside[0].row}' is no patient's blood count: {aside[0].reason}"
+            )
+        numbers = self.reading.row_numbers
+        known = ", ".join(ids.drop_nulls().head(5).str.slice(0, 40)) or f"rows {numbers[0]} to {numbers[-1]}"
         if name is None:
             raise InputError(f"{self.name}: holds {len(self)} samples ({known}); name one with --sample ID or row:N")
         if len(places):
-            rows = " or ".join(f"row:{place + 1}" for place in places[:5])
+            rows = " or ".join(f"row:{number}" for number in numbers[places[:5]])
             raise InputError(f"{self.name}: {len(places)} samples are called '{name}'; choose with --sample {rows}")
         raise InputError(f"{self.name}: no sample is called '{name}'; it starts with {known}")
+
+    def sample_of(self, specimen: str | None, remedy: str = "") -> Sample:
+        """The count that goes with this specimen's film. One that names another specimen is refused."""
+        sample = self.sample(specimen if len(self) > 1 else None)
+        names = {name.casefold() for name in (sample.id, sample.patient_id) if name}
+        if specimen and sample.id and specimen.strip().casefold() not in names:
+            raise InputError(f"{self.name}: its sample is '{sample.id}', not '{specimen}'{remedy}")
+        return sample
 
     def to_dict(self, *, rows: bool = True) -> dict[str, Any]:
         return {
@@ -124,46 +113,53 @@ class CbcResult:
             "models": {"cbc": self.model},
             "columns": [asdict(column) for column in self.columns],
             "notes": list(self.notes),
+            "set_aside": [each.to_dict() for each in self.set_aside],
             "rows": [sample.to_dict() for sample in self.samples()] if rows else [],
         }
 
     def _batch(self, indices: Rows) -> Iterator[Sample]:
-        counts, patients = self.reading.counts, self.reading.counts.patients
+        reading, counts, patients = self.reading, self.reading.counts, self.reading.counts.patients
+        chosen = pl.col("index").is_in(indices.tolist())
         said: dict[tuple[int, str], list[dict[str, Any]]] = {}
-        for line in self.remarks.filter(pl.col("index").is_in(indices.tolist())).iter_rows(named=True):
+        for line in self.remarks.filter(chosen).iter_rows(named=True):
             said.setdefault((line["index"], line["kind"]), []).append(line)
+        flags = dict(counts.flags.filter(chosen).group_by("index").agg("flag").rows())
+        marks: dict[int, dict[str, str]] = {}
+        for key, column in counts.marks.items():
+            for index in indices[column[indices] > 0].tolist():
+                marks.setdefault(index, {})[key] = Mark(column[index]).name.lower()
         about = {"age": patients.age_years, "male": patients.male, "pregnant": patients.pregnant}
+        named = {"patient_id": reading.patient_ids, "ward": reading.wards, "collected_at": reading.times.iso}
+        own = self.summary.with_columns(**named).drop("leukemia_score")[indices]
         lines = zip(
-            self.summary[indices].select("row", "id", "level", "screen").rows(),
-            self.reading.patient_ids[indices],
+            indices.tolist(),
+            own.with_columns(pl.col("result").replace(_WORDS)).iter_rows(named=True),
             _present(counts.values, indices, 6),
             _present(dict(zip(SCREENS, self.probabilities.T, strict=True)), indices, 6),
             _present(self.contributions, indices, 2),
-            _present(about, indices, 3),
+            _present(about | {"trimester": patients.trimester}, indices, 5),
+            self.earlier.records(indices),
             strict=True,
         )
-        for (row, name, level, screen), patient_id, values, probabilities, contributions, patient in lines:
+        for index, fields, values, probabilities, contributions, patient, earlier in lines:
+            age = patient.get("age")
             yield Sample(
-                row=row,
-                id=name,
+                **fields,
                 values=values,
-                screen=screen,
                 probabilities=probabilities or None,
-                level=level,
-                findings=tuple(finding_of(line, values) for line in said.get((row - 1, "finding"), ())),
-                problems=tuple(line["headline"] for line in said.get((row - 1, "problem"), ())),
-                caveats=tuple(line["headline"] for line in said.get((row - 1, "caveat"), ())),
-                contributions=contributions if screen else {},
-                patient_id=patient_id,
-                age_years=patient.get("age"),
+                findings=tuple(finding_of(line, values) for line in said.get((index, "finding"), ())),
+                problems=tuple(line["headline"] for line in said.get((index, "problem"), ())),
+                caveats=tuple(line["headline"] for line in said.get((index, "caveat"), ())),
+                contributions=contributions if fields["screen"] else {},
+                age_years=age and (round(age, 3) if age >= 1 else age),
                 sex=("male" if patient["male"] else "female") if "male" in patient else None,
                 pregnant=bool(patient["pregnant"]) if "pregnant" in patient else None,
+                trimester=int(patient["trimester"]) if "trimester" in patient else None,
+                flags=tuple(flags.get(index, ())),
+                marks=marks.get(index, {}),
+                earlier=earlier,
                 model=self.model,
             )
-
-
-def _first(choices: Mapping[str, pl.Expr | pl.Series], otherwise: pl.Expr) -> pl.Expr:
-    return pl.coalesce(*(pl.when(condition).then(pl.lit(word)) for word, condition in choices.items()), otherwise)
 
 
 def _present(columns: Mapping[str, Numbers], indices: Rows, decimals: int) -> list[dict[str, float]]:

@@ -2,20 +2,31 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import product
 from typing import Literal
 
 import numpy as np
 
 from hemoscope.cbc.analytes import ANALYTES, WHITE_TYPES
-from hemoscope.cbc.counts import Counts
+from hemoscope.cbc.counts import Counts, Mark
+from hemoscope.cbc.flags import CLUMPS
 from hemoscope.cbc.limits import CbcLimits
 from hemoscope.cbc.remarks import Numbers, Remarks
-from hemoscope.core.advice import MAKE_FILM, MAKE_FILM_NOW, NO_ADVICE, PHONE, Advice, Step
+from hemoscope.core.advice import MAKE_FILM, NO_ADVICE, PHONE, Advice, Step
 from hemoscope.core.arrays import Mask
 from hemoscope.core.findings import Level
 
 Side = Literal["low", "high"]
 _NEWBORN_HB_HIGH = 225
+LOOK_FOR_BLASTS = Step("film", "Make a film now: look for blasts")
+_FILM_BEFORE_CALL = Advice(
+    (Step("film", "Make a film now: look for clumps"), Step("phone", "phone if there are none")), "ISLH rule 30"
+)
+# Values of like danger. A critical value is ranked by how far it has gone from its limit toward this one.
+_EXTREMES = {
+    ("hb", "low"): 30, ("hb", "high"): 260, ("hct", "low"): 9, ("hct", "high"): 78, ("wbc", "low"): -1,
+    ("wbc", "high"): 250, ("plt", "low"): 0, ("plt", "high"): 3000, ("neut", "low"): -0.1,
+}  # fmt: skip
 _FAR_FOLD = 1.3  # this far beyond a reference limit, a value is for review
 
 
@@ -33,6 +44,12 @@ class Rule:
         return self.values < self.limit if self.side == "low" else self.values > self.limit
 
     @property
+    def distance(self) -> Numbers:
+        """For a critical value: 0 at the limit, and 1 at the extreme."""
+        span = np.maximum(np.abs(_EXTREMES[self.key, self.side] - self.limit), 0.25 * self.limit)
+        return abs(self.values - self.limit) / span
+
+    @property
     def about(self) -> tuple[str, ...]:
         return ("neut", "band", "band_pct") if self.key == "neut" else (self.key,)
 
@@ -48,10 +65,18 @@ class Rule:
 
 
 def critical_rules(counts: Counts, limits: CbcLimits) -> Iterator[Rule]:
-    for key in ("hb", "hct", "wbc", "plt"):
-        high = getattr(limits, f"critical_{key}_high")
-        yield Rule(key, "low", counts[key], getattr(limits, f"critical_{key}_low"))
-        yield Rule(key, "high", counts[key], _unless(counts.patients.newborn & (key in ("hb", "hct")), high))
+    for_newborns = {
+        ("hb", "low"): limits.critical_hb_low_newborn,
+        ("hb", "high"): limits.critical_hb_high_newborn,
+        ("hct", "high"): np.nan,
+        ("plt", "low"): limits.critical_plt_low_newborn,
+    }
+    sides: tuple[Side, ...] = ("low", "high")
+    for key, side in product(("hb", "hct", "wbc", "plt"), sides):
+        limit = getattr(limits, f"critical_{key}_{side}")
+        if (key, side) in for_newborns:
+            limit = np.where(counts.patients.newborn, for_newborns[key, side], limit)
+        yield Rule(key, side, counts[key], limit)
     yield Rule("neut", "low", counts.neutrophils(), limits.critical_neut_low)
 
 
@@ -102,16 +127,24 @@ def report_rules(counts: Counts, limits: CbcLimits, remarks: Remarks) -> None:
     film_rules = {(rule.key, rule.side): rule for rule in islh_rules(counts, limits)}
 
     def report(rule: Rule, level: Level, advice: Advice = NO_ADVICE, *, where: Mask, critical: bool = False) -> None:
+        where = where & ~counts.marked(rule.key, Mark.BELOW) if rule.side == "high" else where
+        if not where.any():
+            return
         before = said.get((rule.key, rule.side), np.zeros(len(counts), bool))
         said[rule.key, rule.side] = before | where
         code, headline = f"{rule.key}_{rule.side}", rule.headline
         if critical:
             code, headline = f"critical_{code}", f"Critical: {headline}"
         limit = np.broadcast_to(np.asarray(rule.limit, float), len(counts))
-        remarks.finding(where & ~before, code, level, headline, rule.values, limit, advice=advice, about=rule.about)
+        weight = 1 + rule.distance if critical else 0.0
+        rows = where & ~before
+        remarks.finding(rows, code, level, headline, rule.values, limit, advice=advice, about=rule.about, weight=weight)
 
     for rule in critical_rules(counts, limits):
         also = film_rules.get((rule.key, rule.side))
+        if (rule.key, rule.side) == ("plt", "low"):
+            suspect = counts.flagged(CLUMPS) | counts.marked("plt", Mark.UNRELIABLE)
+            report(rule, "urgent", _FILM_BEFORE_CALL, where=rule.fires & suspect, critical=True)
         report(rule, "urgent", also.advice(PHONE) if also else Advice((PHONE,)), where=rule.fires, critical=True)
     for rule in film_rules.values():
         report(rule, "review", rule.advice(), where=rule.fires)
@@ -127,9 +160,16 @@ def report_rules(counts: Counts, limits: CbcLimits, remarks: Remarks) -> None:
 def _report_differential(counts: Counts, limits: CbcLimits, remarks: Remarks) -> None:
     percent = {key: counts.percent(key) for key in WHITE_TYPES}
     has = {key: np.isfinite(values) for key, values in percent.items()}
-    blasts = percent["blast"]
-    headline, advice = "Blasts are reported ({}% of white cells)", Advice((MAKE_FILM_NOW,))
-    remarks.finding(blasts > 0, "blasts_reported", "urgent", headline, blasts, advice=advice, about=("blast_pct",))
+    blasts, at_most = percent["blast"], counts.marked("blast", Mark.BELOW) | counts.marked("blast_pct", Mark.BELOW)
+    advice = Advice((LOOK_FOR_BLASTS, Step("phone", "phone the clinician")))
+    for rows, headline, filling in (
+        (blasts > 0, "Blasts are reported ({}% of white cells)", blasts),
+        (np.isnan(blasts) & (counts["blast"] > 0), "Blasts are reported ({} ×10⁹/L)", counts["blast"]),
+    ):
+        rows = rows & ~at_most
+        remarks.finding(
+            rows, "blasts_reported", "urgent", headline, filling, advice=advice, about=("blast_pct",), weight=1
+        )
     headline, immature = "Immature granulocytes are {}% of white cells", percent["ig"]
     advice = Advice((MAKE_FILM,), consider="infection or CML")
     many = immature > limits.film_ig_pct

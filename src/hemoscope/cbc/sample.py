@@ -4,13 +4,16 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from typing import Any, Literal, Self
 
-from hemoscope.cbc.stored_findings import stored_finding
+from hemoscope.cbc.headlines import headline_of
+from hemoscope.cbc.stored_findings import completed, stored_finding
 from hemoscope.core.evidence import Evidence
 from hemoscope.core.findings import Finding, Level
 
 Screen = Literal["normal", "anemia", "leukemia", "combination"]
 SCREENS: tuple[Screen, ...] = ("normal", "anemia", "leukemia", "combination")
 Sex = Literal["male", "female"]
+
+_SIGNS = {"below": "<", "above": ">"}
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,26 @@ class Sample:
     sex: Sex | None = None
     pregnant: bool | None = None
     model: str = ""
+    trimester: int | None = None
+    ward: str | None = None
+    collected_at: str | None = None  # ISO 8601
+    flags: tuple[str, ...] = ()  # the analyzer's positive ones
+    marks: Mapping[str, str] = field(default_factory=dict)  # by analyte: the name of a `Mark`, in lower case
+    earlier: Mapping[str, Any] | None = None  # the id, collected_at and values that the delta checks used
+    result: str = ""  # `screen` as a worklist words it
+    action: str | None = None  # "phone", "rerun" and "film" in the order in which to do them, or "review"
+    advice: str | None = None  # the same in words
+    priority: float = 0  # the larger comes first, also between files
+
+    @property
+    def bounds(self) -> dict[str, str]:
+        """The sign before each value that was given only as a limit."""
+        return {key: _SIGNS[mark] for key, mark in self.marks.items() if mark in _SIGNS}
+
+    @property
+    def headline(self) -> str:
+        """What its most pressing findings are about, in a few words."""
+        return headline_of(self.findings, self.level, self.values, self.bounds, self.flags)
 
     def checked_against(self, patient_id: str | None) -> Self:
         """With a warning if the count names another patient than the film does."""
@@ -50,6 +73,10 @@ class Sample:
             "problems": list(self.problems),
             "caveats": list(self.caveats),
             "contributions": dict(self.contributions),
+            "flags": list(self.flags),
+            "marks": dict(self.marks),
+            "bounds": self.bounds,
+            "headline": self.headline,
         }
 
     def to_stored(self) -> dict[str, Any]:
@@ -60,6 +87,5 @@ class Sample:
     def from_dict(cls, stored: Mapping[str, Any]) -> Self:
         known = {entry.name: stored[entry.name] for entry in fields(cls) if entry.name in stored}
         known["findings"] = tuple(stored_finding(each, known.get("values", {})) for each in stored.get("findings", ()))
-        known["problems"] = tuple(stored.get("problems", ()))
-        known["caveats"] = tuple(stored.get("caveats", ()))
-        return cls(**known)
+        known |= {name: tuple(stored.get(name, ())) for name in ("problems", "caveats", "flags")}
+        return cls(**(known if "priority" in stored else completed(known)))

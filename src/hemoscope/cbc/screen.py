@@ -1,38 +1,53 @@
 """Screening blood counts: the four classes, the findings beside them, and one level for each sample."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import polars as pl
 
 from hemoscope.cbc.analytes import ANALYTES, CORE
-from hemoscope.cbc.anemia import anemia_chance, report_anemia
+from hemoscope.cbc.anemia import PATIENT_CAVEATS, anemia_chance, report_anemia
 from hemoscope.cbc.counts import Counts
-from hemoscope.cbc.leukemia import Scores, load_model
+from hemoscope.cbc.deltas import Earlier, earlier_in_file, earlier_of, report_deltas
+from hemoscope.cbc.flags import BLASTS, CLUMPS
+from hemoscope.cbc.leukemia import Model, Scores, load_model
 from hemoscope.cbc.limits import CbcLimits
 from hemoscope.cbc.reading.headers import Headers
-from hemoscope.cbc.reading.reader import read_counts
+from hemoscope.cbc.reading.reader import Reading, read_counts
 from hemoscope.cbc.reading.sources import Source, read_table
+from hemoscope.cbc.reading.stored import reading_of
+from hemoscope.cbc.reliability import report_flags, report_marks, without_clumped_red_cells
 from hemoscope.cbc.remarks import Numbers, Remarks
 from hemoscope.cbc.result import CbcResult
-from hemoscope.cbc.rules import report_rules
-from hemoscope.core.advice import MAKE_FILM, MAKE_FILM_NOW, Advice, Step
+from hemoscope.cbc.rules import LOOK_FOR_BLASTS, report_rules
+from hemoscope.cbc.sample import Sample, Sex
+from hemoscope.core.advice import Advice, Step
+from hemoscope.core.arrays import Mask
 from hemoscope.core.errors import InputError
+
+Folder = str | PathLike[str] | None
+Limits = CbcLimits | str | PathLike[str] | None
+
+_BEYOND_INFECTION = 50  # a WBC, in 10⁹/L, that malaria and dengue hardly reach
+_NOTHING_USABLE = "No usable hemoglobin, WBC or platelet count, so the sample was not screened."
+_NOT_NORMAL = "Without that value the sample cannot be called normal."
 
 
 def screen_cbc(
     source: Source,
     *,
     name: str | None = None,
-    models: str | PathLike[str] | None = None,
+    models: Folder = None,
     columns: Mapping[str, str] | None = None,
     units: Mapping[str, str] | None = None,
     sex_codes: Mapping[str, str] | None = None,
     sheet: str | None = None,
-    encoding: str = "utf-8",
-    limits: CbcLimits | str | PathLike[str] | None = None,
+    encoding: str | None = None,
+    limits: Limits = None,
 ) -> CbcResult:
     """Screen every sample of a file (its path or its bytes), a data frame, a dict or a list of dicts.
 
@@ -41,9 +56,7 @@ def screen_cbc(
     read raises `InputError`; a bad row has its `problems` and stops nothing.
     """
     name = name or (str(source) if isinstance(source, str | PathLike) else "the blood count")
-    if not isinstance(limits, CbcLimits):
-        limits = CbcLimits() if limits is None else CbcLimits.read(Path(limits))
-    model = load_model(None if models is None else Path(models))
+    own_limits, model = _settings(limits, models)
     remarks = Remarks()
     try:
         headers = Headers(columns)
@@ -51,14 +64,81 @@ def screen_cbc(
         reading = read_counts(table, headers, remarks, units=units or {}, sex_codes=sex_codes or {})
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
+    return _screened(name, reading, earlier_in_file(reading, own_limits), remarks, own_limits, model)
 
-    counts = reading.counts
-    scores, anemia = model.score(counts), anemia_chance(counts, limits)
+
+def rescreen(
+    sample: Sample,
+    *,
+    age_years: float | None = None,
+    sex: Sex | None = None,
+    pregnant: bool | None = None,
+    earlier: Sequence[Sample] = (),
+    limits: Limits = None,
+    models: Folder = None,
+) -> Sample:
+    """A sample screened again without its file. Age, sex and pregnancy only fill in what it lacks.
+
+    `earlier` holds other samples of its patient, for the delta checks.
+    """
+    given = {"age_years": age_years, "sex": sex, "pregnant": pregnant}
+    lacking: dict[str, Any] = {name: value for name, value in given.items() if getattr(sample, name) is None}
+    return rescreen_all([(replace(sample, **lacking), earlier)], limits=limits, models=models)[0]
+
+
+def rescreen_all(
+    samples: Sequence[tuple[Sample, Sequence[Sample]]], *, limits: Limits = None, models: Folder = None
+) -> list[Sample]:
+    """Each sample with its patient's other samples, as for `rescreen`, in one pass."""
+    own_limits, model = _settings(limits, models)
+    reading, earlier = reading_of([sample for sample, _ in samples]), earlier_of(samples, own_limits)
+    screened = _screened("", reading, earlier, Remarks(), own_limits, model).samples()
+    return [_with_its_reading(new, old) for new, (old, _) in zip(screened, samples, strict=True)]
+
+
+def _with_its_reading(new: Sample, old: Sample) -> Sample:
+    """With what only the file, or the film that it was joined to, could say."""
+    problems = [text for text in old.problems if text not in (_NOTHING_USABLE, _NOT_NORMAL)]
+    notes = [text for text in old.caveats if text not in new.caveats and not text.startswith(PATIENT_CAVEATS)]
+    other = [finding for finding in old.findings if finding.code == "other_patient"]
+    return replace(
+        new, findings=(*other, *new.findings), problems=(*problems, *new.problems), caveats=(*new.caveats, *notes)
+    )
+
+
+def _settings(limits: Limits, models: Folder) -> tuple[CbcLimits, Model]:
+    if not isinstance(limits, CbcLimits):
+        limits = CbcLimits() if limits is None else CbcLimits.read(Path(limits))
+    return limits, load_model(None if models is None else Path(models))
+
+
+def _screened(
+    name: str, reading: Reading, earlier: Earlier, remarks: Remarks, limits: CbcLimits, model: Model
+) -> CbcResult:
+    as_read = reading.counts.past_bounds()
+    report_marks(as_read, limits, remarks)
+    counts = without_clumped_red_cells(as_read, limits, remarks)
+    other_cells = report_deltas(counts, earlier, limits, remarks)
+    scores, anemia = _scores(counts, model, remarks), anemia_chance(counts, limits)
     probabilities = _probabilities(counts, scores, anemia, remarks)
-    _report_leukemia(counts, scores, probabilities, remarks)
-    report_anemia(counts, anemia, limits, remarks)
     report_rules(counts, limits, remarks)
-    return CbcResult(name, reading, probabilities, scores.contributions, remarks.frame(), model.stamp)
+    like_infection = _report_leukemia(counts, scores, probabilities, remarks)
+    report_flags(counts, remarks)
+    report_anemia(counts.without(other_cells, "mcv"), anemia, limits, remarks)
+    frame = remarks.frame()
+    return CbcResult(name, reading, probabilities, scores.contributions, frame, model.stamp, like_infection, earlier)
+
+
+def _scores(counts: Counts, model: Model, remarks: Remarks) -> Scores:
+    clumped = counts.flagged(CLUMPS) & counts.has("wbc")
+    remarks.caveat(clumped & counts.has("plt"), "The leukemia screen leaves out a platelet count with clumps.")
+    scores = model.score(counts.without(clumped, "plt"))
+    newborn = counts.patients.newborn & ~(counts["wbc"] > _BEYOND_INFECTION) & ~np.isnan(scores.leukemia)
+    if scores.classes is not None or not newborn.any():
+        return scores
+    remarks.caveat(newborn, "The leukemia screen has not learned newborns, and makes no call on this one.")
+    pushes = {key: np.where(newborn, np.nan, push) for key, push in scores.contributions.items()}
+    return Scores(np.where(newborn, 0, scores.leukemia), pushes)
 
 
 def _probabilities(counts: Counts, scores: Scores, anemia: Numbers, remarks: Remarks) -> Numbers:
@@ -72,29 +152,26 @@ def _probabilities(counts: Counts, scores: Scores, anemia: Numbers, remarks: Rem
         remarks.caveat(scores.filled_in, "The model needs values that this sample lacks; typical ones stood in.")
 
     nothing, lost = no_anemia & no_leukemia, counts.lost(*CORE)
-    remarks.problem(nothing, "No usable hemoglobin, WBC or platelet count, so the sample was not screened.")
+    remarks.problem(nothing, _NOTHING_USABLE)
     # A value that was reported and lost may be the abnormal one.
     unsure = lost & ~nothing & (classes.argmax(axis=1) == 0)
-    remarks.problem(unsure, "Without that value the sample cannot be called normal.")
+    remarks.problem(unsure, _NOT_NORMAL)
     classes[nothing | unsure] = np.nan
-    advice = Advice((Step("rerun", "check the entry, or rerun the sample"), MAKE_FILM))
-    for key in CORE:
-        headline = f"{ANALYTES[key].label} unusable"
-        remarks.finding(counts.lost(key), f"{key}_unusable", "review", headline, advice=advice, about=(key,))
     remarks.finding(nothing, "not_screened", "insufficient", "Not screened: no usable counts")
     remarks.finding(no_anemia & ~nothing, "anemia_not_assessed", "insufficient", "No hemoglobin: anemia not assessed")
     headline = "No WBC or platelet count: leukemia not assessed"
     remarks.finding(no_leukemia & ~nothing, "leukemia_not_assessed", "insufficient", headline)
     for key in ("wbc", "plt"):
         headline = f"{ANALYTES[key].label} missing: the leukemia screen catches fewer cases without it"
-        remarks.finding(~counts.has(key) & ~no_leukemia, "partial_panel", "insufficient", headline)
+        remarks.finding(~counts.has(key) & ~counts.lost(key) & ~no_leukemia, "partial_panel", "insufficient", headline)
     return classes
 
 
-def _report_leukemia(counts: Counts, scores: Scores, probabilities: Numbers, remarks: Remarks) -> None:
+def _report_leukemia(counts: Counts, scores: Scores, probabilities: Numbers, remarks: Remarks) -> Mask:
+    """Gives the calls that an infection would explain as well."""
     called = np.nan_to_num(probabilities).argmax(axis=1) >= 2
     if not called.any():
-        return
+        return called
     driver = pl.repeat("", len(counts), eager=True)
     if scores.contributions:
         names = {"hb": "hemoglobin", "wbc": "WBC", "plt": "platelet count", "mcv": "MCV"}
@@ -102,9 +179,13 @@ def _report_leukemia(counts: Counts, scores: Scores, probabilities: Numbers, rem
             [f", most of all from the {names.get(key, 'differential')}" for key in scores.contributions]
         )
         driver = phrases.gather(np.nan_to_num(list(scores.contributions.values()), nan=-np.inf).argmax(axis=0))
-    headline, advice = "The counts fit acute leukemia (score {}{})", Advice((MAKE_FILM_NOW,))
-    like_fever = ~(counts["wbc"] > 50)
-    fever = "Malaria, dengue and other infections give the same numbers, so look for parasites as well as blasts."
+    blasts = counts.flagged(BLASTS) | (counts.percent("blast") > 0)
+    like_infection = called & ~(counts["wbc"] > _BEYOND_INFECTION) & ~blasts
     score = np.minimum(scores.leukemia, 0.99)
-    remarks.finding(called & like_fever, "leukemia", "urgent", headline, score, driver, detail=fever, advice=advice)
-    remarks.finding(called & ~like_fever, "leukemia", "urgent", headline, score, driver, advice=advice)
+    headline, advice = "The counts fit acute leukemia (score {}{})", Advice((LOOK_FOR_BLASTS,))
+    remarks.finding(called & ~like_infection, "leukemia", "urgent", headline, score, driver, advice=advice, weight=0.5)
+    headline = "The counts fit an infection or acute leukemia (score {}{})"
+    advice = Advice((Step("film", "Make a film now: look for blasts and parasites"),))
+    detail = "Malaria, dengue and leukemia give the same numbers."
+    remarks.finding(like_infection, "leukemia", "urgent", headline, score, driver, detail=detail, advice=advice)
+    return like_infection

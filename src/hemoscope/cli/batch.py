@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from hemoscope.cli.options import K, LimitsFile, Models, Site, UmPerPx, WholeSlide
 from hemoscope.cli.output import progress_bar
+from hemoscope.core.findings import DEFAULT_K, LEVELS
 
 
 def batch(
@@ -19,7 +20,7 @@ def batch(
         int | None, Option("--workers", metavar="N", min=1, help="Processes on this machine. Default: one a core.")
     ] = None,
     um_per_px: UmPerPx = None,
-    k: K = 3.0,
+    k: K = DEFAULT_K,
     site: Site = None,
     models: Models = None,
     limits: LimitsFile = None,
@@ -28,7 +29,6 @@ def batch(
     """Write a report for each case of an archive, and one summary table. Run it again to resume."""
     from hemoscope.batch.run import run_batch
     from hemoscope.batch.work import Options
-    from hemoscope.core.findings import LEVELS
 
     options = Options(um_per_px=um_per_px, k=k, site=site, models=models, limits=limits, whole_slide=whole_slide)
     with progress_bar("Cases") as progress:
@@ -36,4 +36,7 @@ def batch(
     counts = result.statuses
     print(f"Cases: {counts['analyzed']:,} analyzed, {counts['kept']:,} already done, {counts['failed']:,} failed")
     print("Levels:", ", ".join(f"{result.levels[level]:,} {level}" for level in LEVELS))
+    if names := result.unclaimed:
+        listed = ", ".join(map(repr, names[:10])) + f" and {len(names) - 10:,} more" * (len(names) > 10)
+        print(f"Not used, since no case has that name: {listed}")
     print(f"Summary{', with the cause of each failure' if result.problems else ''}: {result.summary}")

@@ -25,7 +25,9 @@ SexCodes = Annotated[
     list[str] | None, Option("--sex-code", metavar="CODE=SEX", help="What a CBC's code means, as '1=male'. Repeatable.")
 ]
 Sheet = Annotated[str | None, Option("--sheet", metavar="NAME", help="Read only this sheet of a CBC workbook.")]
-Encoding = Annotated[str, Option("--encoding", metavar="NAME", help="A CBC file's encoding, as cp1252 or utf-16.")]
+Encoding = Annotated[
+    str | None, Option("--encoding", metavar="NAME", help="A CBC file's encoding, where it is not detected, as cp1250.")
+]
 
 
 def cbc(
@@ -39,7 +41,7 @@ def cbc(
     units: Units = None,
     sex_codes: SexCodes = None,
     sheet: Sheet = None,
-    encoding: Encoding = "utf-8",
+    encoding: Encoding = None,
     limits: LimitsFile = None,
     models: Models = None,
 ) -> None:

@@ -9,7 +9,6 @@ from hemoscope.cli import cbc as counts
 from hemoscope.cli import options
 from hemoscope.cli.delivery import Delivery
 from hemoscope.cli.output import progress_bar
-from hemoscope.core.errors import InputError
 from hemoscope.core.findings import DEFAULT_K
 
 
@@ -23,13 +22,15 @@ def film(
     units: counts.Units = None,
     sex_codes: counts.SexCodes = None,
     sheet: counts.Sheet = None,
-    encoding: counts.Encoding = "utf-8",
+    encoding: counts.Encoding = None,
     um_per_px: options.UmPerPx = None,
     k: options.K = DEFAULT_K,
     site: options.Site = None,
     models: options.Models = None,
     age: options.Age = None,
-    sex: Annotated[Literal["female", "male"] | None, Option(case_sensitive=False, help="For the report.")] = None,
+    sex: Annotated[
+        Literal["female", "male"] | None, Option(case_sensitive=False, help="For the report, and the count's limits.")
+    ] = None,
     specimen: options.SpecimenId = None,
     patient: options.PatientId = None,
     limits: options.LimitsFile = None,
@@ -47,9 +48,8 @@ def film(
     count = None
     if cbc is not None:
         screened = counts.screen_file(cbc, columns, units, sex_codes, sheet, encoding, limits, models)
-        count = screened.sample(sample or (specimen if len(screened) > 1 else None)).checked_against(patient)
-        if specimen and count.id and not sample and specimen.strip().casefold() != count.id.casefold():
-            raise InputError(f"{cbc}: its sample is '{count.id}', not '{specimen}'; if that is right, add --sample")
+        count = screened.sample(sample) if sample else screened.sample_of(specimen, "; if that is right, add --sample")
+        count = count.checked_against(patient)
         specimen, patient = specimen or count.id, patient or count.patient_id
     with progress_bar("Reading the film") as progress:
         analysis = analyze_film(

@@ -4,15 +4,18 @@ import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
+import numpy as np
 import polars as pl
 
 from hemoscope.cbc.analytes import ANALYTES, CORE
 from hemoscope.cbc.remarks import TEXT
 from hemoscope.cbc.result import CbcResult
+from hemoscope.core.arrays import Rows
 from hemoscope.core.errors import InputError
 from hemoscope.report.escaping import FORMULA
 from hemoscope.report.worklist_text import CAUTION, column_readings
 
+_TEXTS = {"finding": "findings", "problem": "problems", "caveat": "caveats"}
 _BATCH = 100_000
 _EXCEL_ROWS = 1_048_575
 _NUMBER = r"^[-+]?\d+([.,]\d+)?$"
@@ -21,36 +24,40 @@ _FILLS = {"urgent": "#FAD4D0", "review": "#FDF0C8", "insufficient": "#E3E8EF"}
 
 
 def worklist_batches(result: CbcResult) -> Iterator[pl.DataFrame]:
-    remarks = (
-        result.remarks.select("index", "kind", text=TEXT)
-        .group_by("index", maintain_order=True)
-        .agg(
-            pl.col("text").filter(pl.col("kind") == kind).alias(f"{kind}s") for kind in ("finding", "problem", "caveat")
-        )
-    )
+    reading = result.reading
     values = {
         f"{key}_{'g_per_l' if key == 'hb' else '10e9_per_l'}": pl.Series(numbers, nan_to_null=True)
-        for key, numbers in result.reading.counts.values.items()
+        for key, numbers in reading.counts.values.items()
         if key in CORE
     }
-    ours = (
-        result.summary.with_columns(**values)
-        .with_row_index()
-        .join(remarks, on="index", how="left", maintain_order="left")
-        .drop("index")
-    )
+    given = {"collected_at": reading.times.iso} if reading.times.iso.count() else {}
+    ours = result.summary.drop("priority").with_columns(**values, **given).with_row_index()
+    if not reading.counts.flags.is_empty():
+        flags = reading.counts.flags.group_by("index").agg(flags=pl.col("flag").str.join("; "))
+        ours = ours.join(flags, on="index", how="left", maintain_order="left")
     own = result.reading.cells
     taken = {name.casefold() for name in own.columns}
     names = {}
-    for name in ours.columns:
+    for name in (*ours.columns[1:], *_TEXTS.values()):
         names[name] = name
         while names[name] in taken:
             names[name] = f"hemoscope_{names[name]}"
     order = result.most_urgent_first
-    for start in range(0, len(order), _BATCH):
+    for start in range(0, max(len(order), 1), _BATCH):
         rows = order[start : start + _BATCH]
-        joined = ours[rows].with_columns(pl.col("findings", "problems", "caveats").list.join(" | ").replace("", None))
-        yield joined.rename(names).hstack(own[rows])
+        batch = ours[rows].join(_texts(result, rows), on="index", how="left", maintain_order="left").drop("index")
+        yield batch.rename(names).hstack(own[rows])
+
+
+def _texts(result: CbcResult, rows: Rows) -> pl.DataFrame:
+    chosen = np.zeros(len(result), bool)
+    chosen[rows] = True
+    lines = result.remarks.filter(chosen[result.remarks["index"].to_numpy()]).select("index", "kind", text=TEXT)
+    texts = pl.DataFrame({"index": rows}, {"index": pl.UInt32})
+    for kind, name in _TEXTS.items():
+        joined = lines.filter(pl.col("kind") == kind).group_by("index").agg(pl.col("text").alias(name))
+        texts = texts.join(joined.with_columns(pl.col(name).list.join(" | ")), on="index", how="left")
+    return texts
 
 
 def write_csv(result: CbcResult, file: BinaryIO, separator: str = ",") -> None:
@@ -86,7 +93,9 @@ def write_xlsx(result: CbcResult, file: BinaryIO) -> None:
         for batch in worklist_batches(result):
             if not line:
                 for place, name in enumerate(batch.columns):
-                    sheet.set_column(place, place, {"findings": 80, "problems": 40}.get(name, max(len(name) + 4, 14)))
+                    sheet.set_column(
+                        place, place, {"advice": 50, "findings": 80, "problems": 40}.get(name, max(len(name) + 4, 14))
+                    )
                     sheet.write_string(0, place, name, bold)
                 sheet.autofilter(0, 0, len(result), batch.width - 1)
             numeric = [name in measured for name in batch.columns]
@@ -102,6 +111,7 @@ def write_xlsx(result: CbcResult, file: BinaryIO) -> None:
         about = book.add_worksheet("How it was read")
         about.set_column(0, 2, 36)
         lines = [("Column", "Read as", "Unit"), *column_readings(result), ()]
+        lines += [(f"Set aside: {each.id or f'row {each.row}'}", each.reason) for each in result.set_aside[:1000]]
         for line, texts in enumerate([*lines, *((note,) for note in (*result.notes, CAUTION, result.model))]):
             for place, text in enumerate(texts):
                 about.write_string(line, place, text, None if line else bold)

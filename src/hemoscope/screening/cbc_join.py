@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from hemoscope.cbc.headlines import LIKE_INFECTION
 from hemoscope.cbc.sample import Sample
 from hemoscope.core.advice import Advice, Step
 from hemoscope.core.cell_types import MAIN_TYPES
@@ -21,6 +22,8 @@ from hemoscope.screening.patient import Patient
 from hemoscope.screening.result import FilmResult
 
 LOW_PLATELETS = 150  # 10⁹/L, as the criteria for thrombotic microangiopathy have it
+_LEUKEMIA_CALLS = ("leukemia", "combination")
+_OTHER_CAUSES = {"parasites": "parasites", "sickle": "sickle cells"}  # of counts that look like leukemia
 _PLATELET_FOLD = 2  # a film's estimate is rough, so only this much beyond its interval is a disagreement
 _DIFFERENTIAL_POINTS = 25
 _WBC_FOLD = 5  # photos are aimed at white cells, so a film can show too many of them, but not far too few
@@ -68,13 +71,27 @@ def join_cbc(result: FilmResult, cbc: Sample) -> FilmResult:
     join = CbcJoin(cbc, wbc if absolute else None, absolute, estimate, tuple(disputed.values()), tuple(disputed))
 
     film = [_in_light_of(finding, join) for finding in result.findings]
-    own = [_on_a_film(finding) for finding in cbc.findings]
+    codes = {finding.code for finding in film if finding.level in ("urgent", "review")}
+    causes = (
+        [] if codes & set(LEUKEMIC) else [finding for finding in film if finding.code in codes & set(_OTHER_CAUSES)]
+    )
+    if (
+        causes and cbc.screen in _LEUKEMIA_CALLS
+    ):  # the film has answered the count's question, as urgently as it was put
+        film = [replace(causes[0], level="urgent"), *(finding for finding in film if finding is not causes[0])]
+    acute = any(finding.code in LEUKEMIC and finding.level == "urgent" for finding in film)
+    own = [_on_a_film(finding, cbc, causes[0].code if causes else None, acute=acute) for finding in cbc.findings]
     return replace(result.with_findings([*film, *_from_both(result, join), *own]), cbc=join)
 
 
-def _on_a_film(finding: Finding) -> Finding:
-    """A count's finding without its request for the film that is being reported."""
+def _on_a_film(finding: Finding, cbc: Sample, cause: str | None, *, acute: bool) -> Finding:
+    """A count's finding without its request for the film that is being reported, or the guesses that it has settled."""
     advice = finding.advice.without("film")
+    if finding.code == "leukemia" and cause and cbc.result == LIKE_INFECTION:
+        headline = f"The film shows {_OTHER_CAUSES[cause]} and no blasts, which can explain the counts"
+        finding = replace(finding, level="none", headline=headline, detail="")
+    elif acute:
+        advice = replace(advice, consider="")
     return replace(finding, code=f"cbc_{finding.code}", headline=f"CBC: {finding.headline}", advice=advice)
 
 
@@ -108,9 +125,9 @@ def _in_light_of(finding: Finding, join: CbcJoin) -> Finding:
     ):
         added = f"With platelets of {platelets:g} ×10⁹/L, a thrombotic microangiopathy has to be excluded."
         return finding.adding(added, _counted(join.sample, "plt"), "urgent")
-    if finding.code in LEUKEMIC and join.sample.screen in ("leukemia", "combination"):
+    if finding.code in LEUKEMIC and join.sample.screen in _LEUKEMIA_CALLS:
         return finding.adding("The blood count also fits acute leukemia.", _counted(join.sample), "urgent")
-    if finding.code == "parasites" and join.sample.screen in ("leukemia", "combination"):
+    if finding.code == "parasites" and join.sample.screen in _LEUKEMIA_CALLS:
         return finding.adding("Malaria could explain the blood count.")
     for kind, labels in LABELS_OF_MAIN_TYPE.items():
         if finding.code == labels[0] and join.absolute:
@@ -119,6 +136,9 @@ def _in_light_of(finding: Finding, join: CbcJoin) -> Finding:
             added, wbc = f"That is {number_text(count)} ×10⁹/L", _counted(join.sample, "wbc")
             if low <= count <= high and not join.disagreements:
                 return finding.adding(f"{added}, an ordinary count.", wbc, "none")
+            too_few = f"{kind}_pct" in dict(finding.evidence.values)  # only a share that is too low rests on its figure
+            if (count > high if too_few else count < low) and not join.disagreements:
+                return finding.adding(f"{added}, which is not too {'few' if too_few else 'many'}.", wbc, "none")
             return finding.adding(f"{added}.", wbc)
     return finding
 

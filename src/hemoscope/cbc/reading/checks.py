@@ -1,18 +1,21 @@
 """Values that cannot be true, alone or together. They are reported and withdrawn, so they never become a diagnosis."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from hemoscope.cbc.analytes import ANALYTES, WHITE_TYPES
-from hemoscope.cbc.counts import Counts
+from hemoscope.cbc.counts import Counts, Mark, Marks
 from hemoscope.cbc.remarks import Numbers, Remarks
 from hemoscope.core.arrays import Mask
 
 IDENTITY_TOLERANCE = 0.05
-_SMALLEST = {"wbc": 0.01, "plt": 0.5}  # no analyzer reports less, short of zero: it is another unit
+_CLASH_FOLD = 4
+_SMALLEST = {"wbc": 0.01, "plt": 0.5, "neut": 0.01}  # no analyzer reports less, short of zero: it is another unit
 
 
-def withdraw_impossible(counts: Counts, unusable: dict[str, Mask], remarks: Remarks) -> None:
-    """Sets them to NaN in `counts`, and marks them in `unusable`."""
+def withdraw_impossible(counts: Counts, marks: Mapping[str, Marks], remarks: Remarks) -> None:
+    """Sets them to NaN in `counts`, and marks them as unusable."""
 
     def withdraw(key: str, rows: Mask, reason: str) -> None:
         if key in counts.values and rows.any():
@@ -20,12 +23,15 @@ def withdraw_impossible(counts: Counts, unusable: dict[str, Mask], remarks: Rema
             label = analyte.label.removesuffix(" %")
             remarks.problem(rows, f"{label} {{}} {analyte.printed_unit} {reason}, so it was not used.", counts[key])
             counts[key][rows] = np.nan
-            unusable[key] |= rows
+            marks[key][rows] = Mark.UNUSABLE
 
     empty_run = sum((counts[key] == 0).astype(int) for key in ("hb", "wbc", "plt", "rbc")) > 1
+    # Clumped red cells give indices that no blood has. Those are the analyzer's true output, and the sign to look for.
+    clumped = (counts["mchc"] > 380) & (abs(100 * counts["hb"] / (counts["hct"] * counts["mchc"]) - 1) < 0.1)
     for key, values in counts.values.items():
-        low, high = ANALYTES[key].possible
-        slipped = (values > 0) & (values < _SMALLEST.get(key, 0))
+        low, most = ANALYTES[key].possible
+        high = np.where(clumped, 5 * most, most) if key in ("mch", "mchc") else most
+        slipped = (values > 0) & (values < _SMALLEST.get(key, 0)) & ~((key == "neut") & (counts["wbc"] < 1))
         withdraw(key, (values < low) | (values > high) | slipped, f"is impossible (check it, or --unit {key}=UNIT)")
     for key in ("wbc", "plt"):
         withdraw(key, empty_run & (counts[key] == 0), "looks like an empty run")
@@ -38,6 +44,10 @@ def withdraw_impossible(counts: Counts, unusable: dict[str, Mask], remarks: Rema
     withdraw("hb", ~checked & (hb < 20) & ~(counts["rbc"] < 2), "looks like a value in g/dL")
     for key in WHITE_TYPES:
         withdraw(key, counts[key] > 1.2 * counts["wbc"] + 0.5, "is more than the WBC")
+
+    count, by_share = counts["neut"], counts["neut_pct"] * counts["wbc"] / 100
+    clash = np.maximum(count, by_share) > _CLASH_FOLD * np.minimum(count, by_share) + 0.5
+    withdraw("neut", clash, "cannot go with their percentage and the WBC")
 
 
 def report_disagreements(counts: Counts, remarks: Remarks) -> None:

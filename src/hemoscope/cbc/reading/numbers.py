@@ -22,10 +22,16 @@ class State(IntEnum):
     MASKED = 4
     OVER_RANGE = 5
     UNREADABLE = 6
+    REJECTED = 7
+    WITHDRAWN = 8
+
+
+# What a message says of a result in fields of its own is written into the result's cell, in these words.
+NO_RESULT, OVER_RANGE, WITHDRAWN, SUSPECT, REJECTED = "----", "++++", "withdrawn", " suspect", " rejected"
 
 
 _BLANKS = {"", "-", "–", "—", ".", "na", "n/a", "n.a.", "#n/a", "nan", "null", "none", "nd", "not done", "missing"}
-_FLAG = r"(?:[HL]{1,2}|[hl]|[ac][HL]|[NAR]|(?i:high|low)|[*!+↑↓▲▼?@-]+)"
+_FLAG = r"(?:[ac][HL]|(?i:high|low|suspect)|[HLhlNARWD*!+↑↓▲▼?@&-]){1,6}"
 _CELL = re.compile(
     r"(?:[HL*↑↓] ?)?(?P<bound>[<>≤≥])?=? ?(?P<number>[-+]?(?:\d+(?:[.,' ]\d+)*\.?|[.,]\d+)(?:[eE][-+]?\d+)?)"
     r" ?(?P<rest>.*)"
@@ -83,7 +89,10 @@ def _parse_cell(cell: str) -> tuple[float, State, str, str | None]:
     text = text.removeprefix("=").strip("'\"")
     if text.casefold() in _BLANKS:
         return np.nan, State.PLAIN, "", None
-    if re.fullmatch(r"[+>.]*[+>]{2}[+>.]*", text):
+    if text.endswith((WITHDRAWN, REJECTED)):
+        return np.nan, State.WITHDRAWN if text.endswith(WITHDRAWN) else State.REJECTED, "", None
+    text = re.sub(r"^[(\[]\s*([\d.,]+)\s*[)\]]", r"\1", text)  # a result from a diluted sample
+    if re.fullmatch(r"[+>.]*[+>]{2}[+>.]*|(?i:over( ?(range|flow))?)", text):
         return np.nan, State.OVER_RANGE, "", None
     if re.fullmatch(r"[-*.:?#, ]+|\*0+", text):
         return np.nan, State.MASKED, "", None
@@ -92,7 +101,7 @@ def _parse_cell(cell: str) -> tuple[float, State, str, str | None]:
         unit = _FLAGS.sub("", match["rest"]).strip()
         number = _number(match["number"])
         if np.isfinite(number) and (not unit or is_unit(unit)):
-            doubted = text.startswith("*") or re.search(r"(?:^| )[*R?]+$", match["rest"])
+            doubted = text.startswith("*") or re.search("[*RW?@]|(?i:suspect)", "".join(_FLAGS.findall(match["rest"])))
             state = State.DOUBTED if doubted else State.PLAIN
             if match["bound"]:
                 state = State.BELOW if match["bound"] in "<≤" else State.ABOVE

@@ -1,62 +1,115 @@
-"""Age, sex and pregnancy from the ways that labs write them."""
+"""Who each sample is from and when it was taken, from the ways that labs write it."""
 
 import re
-from collections.abc import Callable, Mapping
-from datetime import date, timedelta
+from collections.abc import Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from hemoscope.cbc.counts import Patients
-from hemoscope.cbc.reading.layout import Table
+from hemoscope.cbc.reading.ages import UNREAD, ages_from_dates, stated_ages
+from hemoscope.cbc.reading.dates import Days, Times, given, read_days, read_times, split_clock
+from hemoscope.cbc.reading.spellings import each
+from hemoscope.cbc.reading.table import Table
 from hemoscope.cbc.reading.units import squash
 from hemoscope.cbc.remarks import Numbers, Remarks
+from hemoscope.core.arrays import Mask
 from hemoscope.core.errors import InputError
 
 _MALE = ("m", "male", "man", "boy", "masculino", "masculin", "mannlich", "homme", "hombre", "h", "erkek", "e", "男")
 _FEMALE = ("f", "female", "woman", "girl", "femenino", "feminino", "feminin", "weiblich", "w", "femme", "mujer")
-_SEXES = dict.fromkeys(_MALE, 1.0) | dict.fromkeys((*_FEMALE, "kadin", "k", "女"), 0.0)
+_SEXES = dict.fromkeys((*_MALE, "男性", "м", "муж", "maschio"), 1.0) | dict.fromkeys(
+    (*_FEMALE, "kadin", "k", "女", "女性", "ж", "жен", "femmina"), 0.0
+)
 _PREGNANT = dict.fromkeys(("1", "y", "yes", "true", "pregnant", "ja", "oui", "si"), 1.0) | dict.fromkeys(
     ("0", "2", "n", "no", "false", "notpregnant", "nein", "non"), 0.0
 )
-_YEARS_IN = {"y": 1, "a": 1, "j": 1, "m": 1 / 12, "w": 7 / 365.25, "d": 1 / 365.25, "h": 1 / 8766}
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MAX_AGE = 125
+_SEX_WORD = "(male|female|[mfw男女])"
+# The last M of "6M/M" is the sex, and so is the only one of "45M".
+_SEX_LAST = rf"(?i)^(.*?(?:\d|\d\s*\p{{L}}+\b|\d[ymd]|^))[\s/,.|-]*{_SEX_WORD}\s*$"
+_SEX_FIRST = rf"(?i)^\s*{_SEX_WORD}[\s/,|-]*(\d.*)$"
 
 
-def read_patients(
-    table: Table, found: Mapping[str, str], sex_codes: Mapping[str, str], remarks: Remarks, notes: list[str]
-) -> Patients:
-    """`found` gives the header for each role that the table has."""
-    cells = {role: table.cells[header] for role, header in found.items()}
-    unknown = np.full(len(table.cells), np.nan)
-    if "age_sex" in cells:  # "45Y/F"
-        cells.setdefault("age", cells["age_sex"].str.extract(r"(\d[\d.,]*\s*[a-zA-Z]*)\s*(?:/|$)"))
-        cells.setdefault("sex", cells["age_sex"].str.extract(r"(?i)(?:^|/)\s*(m|f|male|female)\s*(?:/|$)"))
+@dataclass(frozen=True, eq=False)
+class People:
+    patients: Patients
+    age_lost: Mask  # given, and not understood
+    times: Times
 
-    age = unknown
-    if "age" in cells:
-        stated = squash(table.units.get(cells["age"].name) or cells["age"].name)
-        unit = re.search(r"(?:^|age|in)(mo|months?|m|d|days?|wk|weeks?)$", stated)
-        age = _each(cells["age"], lambda text: _age_years(text, _YEARS_IN[unit[1][0]] if unit else 1))
-    if "born" in cells:
-        age = np.where(np.isnan(age), _age_from_dates(cells["born"], cells.get("collected"), notes), age)
-    impossible = (age < 0) | (age > _MAX_AGE)
-    remarks.problem(impossible, "An age of {} years is impossible and was not used.", age)
+
+def read_people(
+    table: Table, found: Mapping[str, list[str]], sex_codes: Mapping[str, str], remarks: Remarks, notes: list[str]
+) -> People:
+    """`found` gives the headers for each role that the table has, the likeliest first."""
+    cells = {role: table.cells[headers[0]] for role, headers in found.items()}
+    unknown, nothing = np.full(len(table.cells), np.nan), pl.repeat(None, len(table.cells), dtype=pl.String, eager=True)
+    ages = [table.cells[header] for header in found.get("age", ())]
+    if ages and "age_sex" not in cells and ages[0].head(1000).str.contains(r"(?i)\d[\s/]*f(emale)?\s*$").any():
+        cells["age_sex"] = ages.pop(0)
+    if "age_sex" in cells:
+        years, sex = _age_and_sex(cells["age_sex"])
+        ages.append(years)
+        cells.setdefault("sex", sex)
+    if ages and "age_unit" in cells:
+        ages[0] = (ages[0] + " " + cells["age_unit"].fill_null("")).alias(ages[0].name)
+
+    days, clocks = split_clock(given(cells.get("collected", cells.get("time", nothing))))
+    if "time" in cells:
+        own_day, own_clock = split_clock(cells["time"])
+        clocks = pl.select(pl.coalesce(clocks, own_clock, own_day)).to_series()
+    births = split_clock(given(cells.get("born", nothing)))[0]
+    dates = read_days(births, days)
+    if not np.array_equal(dates.collected[0], dates.collected[-1], equal_nan=True):
+        notes.append("The samples' dates may be day-first or month-first, so they are not kept. Use YYYY-MM-DD.")
+    age, lost = _ages(ages, table.units, births, days, dates, remarks, notes)
 
     male = _male(cells["sex"], sex_codes, notes) if "sex" in cells else unknown
-    trimester = _each(cells["trimester"], _trimester) if "trimester" in cells else unknown
+    trimester = each(cells["trimester"], _trimester) if "trimester" in cells else unknown
     pregnant = unknown
     if "pregnant" in cells:
-        pregnant = _each(cells["pregnant"], lambda text: _PREGNANT.get(_code(text), np.nan))
+        pregnant = each(cells["pregnant"], lambda text: _PREGNANT.get(_code(text), np.nan))
     pregnant = np.where(male == 1, np.nan, np.where(trimester > 0, 1, pregnant))
-    return Patients(np.where(impossible, np.nan, age), male, pregnant, trimester)
+    return People(Patients(age, male, pregnant, trimester), lost, read_times(dates.collected, days, clocks))
 
 
-def _each(cells: pl.Series, read: Callable[[str], float]) -> Numbers:
-    spellings = cells.drop_nulls().unique()
-    numbers = np.array([*(read(text[:60].strip()) for text in spellings), np.nan], float)
-    return numbers[cells.cast(pl.Enum(spellings)).to_physical().cast(pl.Int64).fill_null(-1).to_numpy()]
+def _age_and_sex(cells: pl.Series) -> tuple[pl.Series, pl.Series]:
+    first, last = cells.str.extract_groups(_SEX_FIRST).struct, cells.str.extract_groups(_SEX_LAST).struct
+    both = pl.select(age=pl.coalesce(first[1], last[0], cells), sex=pl.coalesce(first[0], last[1]))
+    return both["age"].alias(cells.name.replace("(M/F)", "")), both["sex"].alias(cells.name)
+
+
+def _ages(
+    columns: list[pl.Series],
+    units: Mapping[str, str],
+    births: pl.Series,
+    days: pl.Series,
+    dates: Days,
+    remarks: Remarks,
+    notes: list[str],
+) -> tuple[Numbers, Mask]:
+    age = np.full(len(births), np.nan)
+    unread: list[tuple[Mask, str, list[pl.Series]]] = []
+    for cells in columns:  # a second column may give the months of a child of 0 years
+        years = stated_ages(cells, units.get(cells.name))
+        unread.append((years == UNREAD, "The age '{}' or its unit is not understood, so it was not used.", [cells]))
+        age = np.where(np.isfinite(years) & (np.isnan(age) | (age == 0)), years, age)
+    if births.count():
+        undated = days.is_null().to_numpy()
+        counted = ages_from_dates(dates.born, dates.collected, undated)
+        to_count = births.is_not_null().to_numpy() & (np.isnan(age) | ((age == 0) & (counted < 1)))
+        if (to_count & undated).any():
+            notes.append("Where a sample has no date, the age is counted from the date of birth to today.")
+        text = "No age follows from the date of birth '{}' and the sample's date '{}'. Write both as YYYY-MM-DD."
+        unread.append((to_count & np.isnan(counted), text, [births, days]))
+        age = np.where(to_count, counted, age)
+    lost = (age < 0) | (age > _MAX_AGE)
+    remarks.problem(lost, "An age of {} years is impossible and was not used.", age)
+    for rows, text, fillings in unread:
+        remarks.problem(rows & np.isnan(age), text, *fillings)
+        lost |= rows & np.isnan(age)
+    return np.where(lost, np.nan, age), lost
 
 
 def _code(text: str) -> str:
@@ -67,18 +120,6 @@ def _trimester(text: str) -> float:
     words = {"first": 1, "second": 2, "third": 3, "i": 1, "ii": 2, "iii": 3}
     match = re.fullmatch("t?([123])(st|nd|rd)?(trimester)?", _code(text))
     return float(match[1]) if match else words.get(_code(text), np.nan)
-
-
-def _age_years(text: str, years_in_unit: float) -> float:
-    """ "45", "44,4", "6 months", "3y 2m" or ">89"."""
-    text = text.lower().replace(",", ".")
-    parts = re.findall(r"(-?\d+(?:\.\d+)?)\s*([a-z]?)", text.replace("jour", "d"))
-    if not parts or (len(parts) > 1 and not all(unit for _, unit in parts)):
-        return np.nan
-    years = sum(float(number) * (_YEARS_IN.get(unit, np.nan) if unit else years_in_unit) for number, unit in parts)
-    if years == 0 and _YEARS_IN.get(parts[-1][1], years_in_unit) < 1 / 12:
-        return _YEARS_IN["h"]  # born today, which a bare 0 would not say
-    return 0 if text.startswith("<") and years == 1 else years
 
 
 def _male(cells: pl.Series, own: Mapping[str, str], notes: list[str]) -> Numbers:
@@ -99,44 +140,4 @@ def _male(cells: pl.Series, own: Mapping[str, str], notes: list[str]) -> Numbers
             f"Sex is unknown where '{cells.name}' holds {', '.join(code[:12] for code in strange[:5])}: "
             "say which is which with --sex-code CODE=male and --sex-code CODE=female."
         )
-    return _each(cells, lambda text: codes.get(_code(text), np.nan))
-
-
-def _age_from_dates(born: pl.Series, collected: pl.Series | None, notes: list[str]) -> Numbers:
-    """03/04/2020 is read both ways. Unless the columns show which is meant, an age stands only where both agree."""
-    ages = []
-    for day_first in (True, False):
-        birth = _each(born, lambda text: _day_number(text, day_first))  # noqa: B023
-        taken = np.full(len(born), float(date.today().toordinal()))
-        if collected is not None:
-            days = _each(collected, lambda text: _day_number(text, day_first))  # noqa: B023
-            taken = np.where(collected.fill_null("").str.strip_chars() == "", taken, days)
-        ages.append(np.where(taken == birth, _YEARS_IN["h"], (taken - birth) / 365.25))
-    if collected is None:
-        notes.append(f"Ages are counted from '{born.name}' to today, since no column dates the samples.")
-    readable = [np.isfinite(age).sum() for age in ages]
-    if readable[0] != readable[1]:
-        return ages[int(np.argmax(readable))]
-    bands = [np.digitize(age, [28 / 365.25, 0.5, 2, 5, 12, 15]) for age in ages]
-    if (bands[0] != bands[1]).any():
-        notes.append(f"'{born.name}' may be day-first or month-first; age is unknown where it matters. Use YYYY-MM-DD.")
-    return np.where(bands[0] == bands[1], ages[0], np.nan)
-
-
-def _day_number(text: str, day_first: bool) -> float:
-    text = text.lower()
-    try:
-        if re.fullmatch(r"\d{5}(\.\d+)?", text):  # a spreadsheet's day number
-            return (date(1899, 12, 30) + timedelta(float(text))).toordinal()
-        if match := re.match(r"((?:19|20)\d\d)(\d\d)(\d\d)", text) or re.match(r"(\d{4})\D(\d\d?)\D(\d\d?)", text):
-            return date(*map(int, match.groups())).toordinal()
-        if match := re.match(r"(\d\d?|[a-z]+)(\W+)(\d\d?|[a-z]+)\W+(\d{4}|\d\d)\b", text):
-            first, mark, second, year = match.groups()
-            swapped = first.isalpha() or not (day_first or mark == "." or second.isalpha())
-            day, month = (second, first) if swapped else (first, second)
-            century = 0 if len(year) == 4 else 2000 if int(year) <= date.today().year % 100 else 1900
-            month_number = _MONTHS.index(month[:3]) + 1 if month.isalpha() else int(month)
-            return date(century + int(year), month_number, int(day)).toordinal()
-    except ValueError:
-        pass
-    return np.nan
+    return each(cells, lambda text: codes.get(_code(text), np.nan))

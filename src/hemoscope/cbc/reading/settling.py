@@ -39,6 +39,11 @@ class Column:
     fixed_unit: bool = False  # stated by the user
     unit: str | None = None  # None where no unit fits
     how: str = "stated"
+    guessed: bool = False  # nothing but its own size speaks for the unit
+
+    def hold(self, role: str) -> None:
+        """Settle whether a cell type is a count or a percentage."""
+        self.meaning = Meaning(role, rank=self.meaning.rank)
 
     def in_thousands(self) -> Numbers:
         return self.numbers * np.where(self.maybe_thousands, 1000, 1)
@@ -87,7 +92,9 @@ def _settle(column: Column, known: Mapping[str, Column]) -> None:
             max(_fit(key, numbers, unit) for unit in ([valid] if valid else usual))
             for numbers in (column.numbers, grouped)
         )
-        if grouped_fit > plain_fit or (grouped_fit == plain_fit and (valid is None or unit_factor(key, valid) != 1)):
+        in_billions = valid is not None and unit_factor(key, valid) == 1
+        # No analyzer gives platelets to three decimals.
+        if grouped_fit > plain_fit or (grouped_fit == plain_fit and (key == "plt" or not in_billions)):
             column.numbers = grouped
 
     fits = {unit: _fit(key, column.numbers, unit) for unit in usual}
@@ -105,7 +112,14 @@ def _settle(column: Column, known: Mapping[str, Column]) -> None:
         if by_identity != best and not stated:
             column.how = "assumed, because it agrees with the other columns"
     elif fits[best] > 0.25 or present < 3:
-        column.unit = best
+        column.unit, column.guessed = best, True
+
+
+def expected_hb(values: Mapping[str, Numbers]) -> Numbers:
+    """In g/L, from the other red-cell values."""
+    hct = np.where(np.isnan(values["hct"]), values["mcv"] * values["rbc"] / 10, values["hct"])
+    by_cells = values["mch"] * values["rbc"]
+    return np.where(np.isnan(by_cells), 3.3 * hct, by_cells)
 
 
 def _by_identity(column: Column, known: Mapping[str, Column]) -> str | None:
@@ -121,7 +135,7 @@ def _by_identity(column: Column, known: Mapping[str, Column]) -> str | None:
     def closest(expected: Numbers, *units: str) -> str | None:
         """A few rows, or rows that disagree, could be errors in the other columns, and would hide a low value."""
         both = (expected > 0) & (column.numbers > 0)
-        if both.sum() < _WHOLE_COLUMN:
+        if both.sum() < _WHOLE_COLUMN and not (both.any() and key == "hb" and 20 <= size <= 27):  # g/dL or g/L
             return None
         ratios = np.log(expected[both]) - np.log(column.numbers[both])
         fits = {unit: (abs(ratios - np.log(unit_factor(key, unit) or 1)) < 0.2).mean() for unit in units}
@@ -131,8 +145,7 @@ def _by_identity(column: Column, known: Mapping[str, Column]) -> str | None:
         molar = (column.numbers > 0).sum() >= _WHOLE_COLUMN or written_in("mch", "fmol") or written_in("mch", "amol")
         return "mmol/L" if 15 < size < 24 and molar else None
     if key == "hb":
-        hct = other("hct") if "hct" in known else other("mcv") * other("rbc") / 10
-        expected = other("mch") * other("rbc") if {"mch", "rbc"} <= set(known) else hct * 3.3
+        expected = expected_hb({name: other(name) for name in ("hct", "mcv", "rbc", "mch")})
         like_mchc = "mmol/L" if written_in("mchc", "mmol/L") and size < 15 else None
         return closest(expected, "g/dL", "g/L", "mmol/L") or like_mchc
     if key == "wbc" and written_in("rbc", "10⁴/µL") and 20 < size < 500:
@@ -158,23 +171,26 @@ def _settle_differential(columns: list[Column], wbc: Numbers) -> None:
             continue
         twins = [other for other in columns if other.meaning.role == role and other.meaning.undecided]
         if f"{role}_pct" in decided:
-            column.meaning = Meaning(role)
+            column.hold(role)
         elif role in decided:
-            column.meaning = Meaning(f"{role}_pct")
+            column.hold(f"{role}_pct")
         elif len(twins) == 2:  # both kinds under one name: the count is the percentage's share of the WBC
             count, share = twins if _ratio(twins[0].numbers * 100, twins[1].numbers * wbc) < 1.5 else twins[::-1]
-            count.meaning, share.meaning = Meaning(role), Meaning(f"{role}_pct")
+            count.hold(role)
+            share.hold(f"{role}_pct")
         else:
             open_columns.append(column)
     as_percent = _are_percentages(open_columns, wbc)
     for column in open_columns:
         role = column.meaning.role
         percent = _median(column.numbers) < 15 if role == "retic" else as_percent or role in ("blast", "nrbc")
-        column.meaning = Meaning(f"{role}_pct" if percent else role)
+        column.hold(f"{role}_pct" if percent else role)
 
     main = [column.numbers for column in columns if column.meaning.role in ("neut_pct", "lym_pct")]
     fractions = bool(main) and 0.2 < _median(np.nansum(main, axis=0)) <= 1.02 and not np.any(np.array(main) > 1)
-    for column in columns:
+    fractions = fractions and bool((np.array(main) % 1 > 0).any())  # a lone 1 is 1%
+    shares: dict[str, Numbers] = {}
+    for column in sorted(columns, key=lambda column: not column.meaning.role.endswith("_pct")):
         role, stated = column.meaning.role, column.meaning.unit
         valid = stated if stated and unit_factor(role, stated) else None
         column.how = "stated" if valid else "assumed"
@@ -182,14 +198,31 @@ def _settle_differential(columns: list[Column], wbc: Numbers) -> None:
             column.unit = valid or "%"
             if fractions and not column.fixed_unit and role[:-4] in WHITE_TYPES:
                 column.unit, column.how = "fraction", "assumed, because they add up to 1"
+            shares.setdefault(role[:-4], column.converted() / 100)
             continue
         if column.maybe_thousands.any():
             others = _median(column.numbers[~column.maybe_thousands])
             if unit_factor(role, valid) == 0.001 if valid else others > 50:
                 column.numbers = column.in_thousands()
-        ratio = np.nan if role == "retic" else _ratio(column.numbers, wbc)
-        per_microliter = ratio > 1.5 if np.isfinite(ratio) else _median(column.numbers) > 700
-        column.unit = valid or ("/µL" if per_microliter else "10⁹/L")
+        column.unit = valid or ("/µL" if _per_microliter(column, wbc, shares.get(role)) else "10⁹/L")
+        column.guessed = not valid
+
+
+def _per_microliter(column: Column, wbc: Numbers, shares: Numbers | None) -> bool:
+    """By the rows that make sense in one unit, so that rows which make sense in neither have no say."""
+    role = column.meaning.role
+    if role == "retic":
+        return _median(column.numbers) > 700
+    evidence = [(shares, 0.5), (_TYPICAL_SHARE.get(role), 1.2)]
+    for share, tolerance in evidence:
+        if share is not None:
+            with np.errstate(all="ignore"):
+                gap = np.log(column.numbers / (wbc * share))
+            billions, microliters = ((abs(gap - np.log(fold)) < tolerance).sum() for fold in (1, 1000))
+            if billions or microliters:
+                return bool(microliters > billions)
+    ratio = _ratio(column.numbers, wbc)
+    return ratio > 1.5 if np.isfinite(ratio) else _median(column.numbers) > 700
 
 
 def _are_percentages(columns: list[Column], wbc: Numbers) -> bool:

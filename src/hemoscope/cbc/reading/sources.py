@@ -6,25 +6,39 @@ import io
 import json
 import re
 import zlib
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import chardet
 import polars as pl
 
+from hemoscope.cbc.reading import astm, hl7v2
+from hemoscope.cbc.reading.delimited import read_delimited
 from hemoscope.cbc.reading.fhir import fhir_orders, from_xml
-from hemoscope.cbc.reading.grids import MAX_BYTES, read_delimited, read_workbook
 from hemoscope.cbc.reading.headers import Headers
-from hemoscope.cbc.reading.layout import MAX_COLUMNS, Table, find_table, is_long_header, unique_names
-from hemoscope.cbc.reading.messages import astm_orders, hl7_orders, orders_table
+from hemoscope.cbc.reading.layout import find_table
+from hemoscope.cbc.reading.long_tables import is_long_header
+from hemoscope.cbc.reading.orders import Order
+from hemoscope.cbc.reading.runs import Run, gather, runs_table
+from hemoscope.cbc.reading.table import MAX_COLUMNS, Table, unique_names
+from hemoscope.cbc.reading.workbooks import MAX_BYTES, read_workbook
 from hemoscope.core.errors import InputError
 
-Source = Any  # a path, bytes, a dict, a list of dicts, or a polars or pandas data frame
+Source = Any  # a path, bytes, a dict, a list of dicts or of `Run`s, or a polars or pandas data frame
+
+# Given every code page, the detector takes the µ of a short Western file for Thai.
+_UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
+_CODE_PAGES = ("cp1252", "cp1251", "cp1254", "gb18030", "mac-roman", "cp850")
+_FRAMING_AS_SPACES = bytes.maketrans(
+    b"\x02\x03\x04\x05\x06\x0b\x15\x17\x1c", b" " * 9
+)  # or it takes a message for binary
+_NOT_TEXT = "not a table, a workbook or a lab message; if it is text, name its encoding, as --encoding utf-16"
 
 
-def read_table(source: Source, headers: Headers, *, sheet: str | None = None, encoding: str = "utf-8") -> Table:
+def read_table(source: Source, headers: Headers, *, sheet: str | None = None, encoding: str | None = None) -> Table:
     if isinstance(source, str | PathLike):
         try:
             with Path(source).open("rb") as file:
@@ -40,19 +54,35 @@ def read_table(source: Source, headers: Headers, *, sheet: str | None = None, en
         raise InputError("larger than 1 GB; split it")
     if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         return read_workbook(content, headers, sheet)
-    try:
-        text = content.decode(encoding, errors="replace").lstrip("\ufeff")
-    except LookupError as error:
-        raise InputError(f"no encoding is called '{encoding}'") from error
+    text, notes = decoded(content, encoding)
     del content
     try:
         table = _from_text(text, headers)
     except (RecursionError, csv.Error) as error:
         raise InputError(f"cannot be parsed ({error})") from error
-    if "\ufffd" in text:
-        note = f"Some characters are not {encoding} and show as \ufffd; name the file's own with --encoding."
-        return replace(table, notes=(*table.notes, note))
-    return table
+    return replace(table, notes=(*table.notes, *notes))
+
+
+def decoded(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
+    """The text, and a note where its code page is a guess. No character is ever dropped or replaced."""
+    candidates, unframed = _UNICODE + _CODE_PAGES, content.translate(_FRAMING_AS_SPACES)
+    found = (
+        encoding
+        or chardet.detect(unframed, max_bytes=len(content) + 1, include_encodings=candidates, compat_names=False)[
+            "encoding"
+        ]
+    )
+    if found is None:
+        raise InputError(_NOT_TEXT)
+    try:
+        text = content.decode(found).lstrip("\ufeff")
+    except LookupError as error:
+        raise InputError(f"no encoding is called '{found}'") from error
+    except UnicodeError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise InputError(f"line {line} is not {found} text; name the file's own encoding with --encoding") from error
+    guessed = not encoding and found in _CODE_PAGES and not text.isascii()
+    return text, [f"The text was read as {found}. If letters look wrong, name another with --encoding."] * guessed
 
 
 def _unzipped(content: bytes) -> bytes:
@@ -65,22 +95,36 @@ def _unzipped(content: bytes) -> bytes:
         raise InputError(f"damaged gzip ({error})") from error
 
 
+def read_orders(message: bytes, headers: Headers) -> list[Order]:
+    """The records of HL7 v2 or ASTM messages, for a caller that gathers them into runs as they arrive."""
+    if (orders := _message_orders(decoded(message, None)[0], headers)) is None:
+        raise InputError("not an HL7 v2 or ASTM message")
+    return list(orders)
+
+
+def _message_orders(text: str, headers: Headers) -> Iterable[Order] | None:
+    head = text[:20_000].lstrip()
+    if re.search(rf"(?:^|[\r\n\x0b])\s*{hl7v2.HEADER}", head):
+        return hl7v2.hl7_orders(text, headers)
+    if re.search(rf"(?:^|[\r\n\x02\x05]){astm.HEADER}", head):
+        return astm.astm_orders(text, headers)
+    return None
+
+
 def _from_text(text: str, headers: Headers) -> Table:
     head = text[:20_000].lstrip()
     if not head:
         raise InputError("the file is empty")
     if "\0" in head.rstrip("\0") or head.startswith("%PDF"):
-        raise InputError("not a table or a lab message in UTF-8; for Excel's Unicode Text, add --encoding utf-16")
-    if re.search(r"(?:^|[\r\n\x0b])\s*MSH[^\w\s]{4}", head):
-        return orders_table(hl7_orders(text, headers), headers)
-    if re.search(r"(?:^|[\r\n\x02])\d?H[^\w\s,;\"]{4}", head):
-        return orders_table(astm_orders(text, headers), headers)
+        raise InputError(_NOT_TEXT)
+    if (orders := _message_orders(text, headers)) is not None:
+        return runs_table(gather(orders))
     if head.startswith("<"):
-        return orders_table(fhir_orders([from_xml(text.lstrip())], headers), headers)
+        return runs_table(gather(fhir_orders([from_xml(text.lstrip())], headers)))
     if re.match(r"\{|\[\s*[{\]]", head):
         documents = _json_documents(text)
         if any(isinstance(document, dict) and "resourceType" in document for document in documents):
-            return orders_table(fhir_orders(documents, headers), headers)
+            return runs_table(gather(fhir_orders(documents, headers)))
         return _from_memory(documents[0] if len(documents) == 1 else documents, headers)
     return read_delimited(text, headers)
 
@@ -99,7 +143,9 @@ def _json_documents(text: str) -> list[Any]:
 
 def _from_memory(source: Source, headers: Headers) -> Table:
     if isinstance(source, Mapping) and "resourceType" in source:
-        return orders_table(fhir_orders([source], headers), headers)
+        return runs_table(gather(fhir_orders([source], headers)))
+    if isinstance(source, list) and source and all(isinstance(run, Run) for run in source):
+        return runs_table(source)
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
     if isinstance(source, pl.DataFrame):
