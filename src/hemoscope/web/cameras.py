@@ -10,6 +10,7 @@ import numpy as np
 
 from hemoscope.core.cells import Cells
 from hemoscope.core.errors import InputError
+from hemoscope.core.film import Film
 from hemoscope.core.labels import INFECTED, LEUKEMIC
 from hemoscope.core.place import Place
 from hemoscope.film.analyzer import Analyzer
@@ -87,6 +88,15 @@ class Cameras:
             with suppress(InputError):
                 picture = photo_source(self._store, photo_record(self._store, case_id, number)).open()
                 yield Pattern.of(picture), Place.read(field.place)
+
+
+def latest_photo(film: Film) -> dict[str, Any] | None:
+    """For a camera that the browser cannot see."""
+    if not film.fields:
+        return None
+    number, field = len(film.fields) - 1, film.fields[-1]
+    cells = _marks(film.cells.where(film.cells.field == number), field.size_px) if field.usable else []
+    return {"number": number, "file": field.file, "refusal": field.refusal and field.refusal.detail, "cells": cells}
 
 
 def _marks(cells: Cells, size_px: tuple[int, int]) -> list[dict[str, Any]]:

@@ -123,9 +123,12 @@ class Picker(Generic[Payload]):
 
     def _is_due_in_passing(self, glance: Glance, last: bool) -> bool:
         """A stage that never stops is read too, as long as its frames are as sharp as still ones."""
-        if glance.roundness < _ROUND_IN_PASSING or self._is_softer(glance, _SOFT_IN_PASSING):
+        if glance.roundness < _ROUND_IN_PASSING:
             return False
-        if (moved := self.stage.since_mark) is None or last:
+        moved = self.stage.since_mark
+        if self._is_softer(glance, _SOFT_IN_PASSING):  # with too little to follow, only a look can say what is wrong
+            return self.stage.is_lost and self._seconds - (self._looked.seconds if self._looked else 0) > _RETRY_S
+        if moved is None or last:
             return True
         velocity = self.stage.velocity
         has_turned = (velocity * moved.conjugate()).real < _TURN * abs(velocity) * abs(moved)

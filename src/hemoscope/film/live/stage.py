@@ -44,6 +44,11 @@ class Stage:
         return None if self._mark is None else self.position - self._mark
 
     @property
+    def is_lost(self) -> bool:
+        """The latest frame has nothing in common with those before it."""
+        return len(self._track) < 2
+
+    @property
     def velocity(self) -> complex:
         return self._velocity_over(_ON_ITS_WAY[1]) or 0j
 

@@ -11,6 +11,7 @@ from hemoscope.images.failures import reading
 from hemoscope.images.jpeg import JpegPicture
 from hemoscope.screening.differential import counted_once
 from hemoscope.web import replies
+from hemoscope.web.cameras import latest_photo
 from hemoscope.web.phones import invitation
 from hemoscope.web.routes.common import Document, Served, Someone
 from hemoscope.web.settings import MB
@@ -27,13 +28,15 @@ def get_live_count(service: Served, case_id: str) -> Document:
     """The count so far. Asking for it keeps the camera's folder watched for this case."""
     case = service.store.case(case_id)
     result = case.result
+    if (folder := service.camera_folder.renew(case_id)) and folder["watching"]:
+        folder["latest"] = latest_photo(result.film)
     return {name: getattr(case.record, name) for name in ("stage", "photos", "analyzed")} | {
         "ids": case.ids,
         "differential": result.differential.to_dict(),
         "white_cells_wanted": result.limits.white_cells,
         "red_cells": int(counted_once(result.film.cells, "red").sum()),
         "findings": [each.to_dict() for each in result.findings if each.level in ("urgent", "review")],
-        "folder": service.camera_folder.renew(case_id),
+        "folder": folder,
     }
 
 

@@ -8,6 +8,7 @@ import { refuseStrayDrops } from "./lib/files.js";
 import { actOnce } from "./lib/gestures.js";
 import { CellTypes } from "./lib/cell-types.js";
 import { photosAreHeld, resumeUploads } from "./lib/uploads.js";
+import { livePage } from "./live/page.js";
 import { cbcListPage } from "./pages/cbc-list.js";
 import { cbcListsPage } from "./pages/cbc-lists.js";
 import { cellPage } from "./pages/cell.js";
@@ -24,7 +25,7 @@ let session = null;
 let leaving = new AbortController();
 
 function pageFor(section, id) {
-  const pages = { new: newCasePage, cases: casePage, cell: cellPage, settings: settingsPage };
+  const pages = { new: newCasePage, cases: casePage, live: livePage, cell: cellPage, settings: settingsPage };
   return section === "cbc" ? (id ? cbcListPage : cbcListsPage) : (pages[section] ?? worklistPage);
 }
 

@@ -45,6 +45,7 @@ export function header(review) {
         step("Redo", "redo"),
         fileButton("Add photos", take, { multiple: true }),
         cameraButton(take),
+        h("a.button", { href: `#/live/${view.id}` }, "Count live"),
       ],
       review.locked
         ? [button("Amend", amend), button("Export", () => exportReport(review), ".primary")]

@@ -5,6 +5,7 @@ import { button, fill, form, h, toast } from "../lib/dom.js";
 import { acceptDrops, byKind, dropZone, inBatches, photoButtons } from "../lib/files.js";
 import { nameIgnored, uploadsOf } from "../lib/uploads.js";
 import { count, moment, percent } from "../lib/words.js";
+import { startPractice } from "../live/practice.js";
 
 let draft = null; // it outlasts a look at another page
 
@@ -29,12 +30,16 @@ class Draft {
     const fields = detailFields();
     this.specimen = new DetailsDraft(fields);
     const take = (files) => this.#take(files);
-    const hint = "Photos of one film from any microscope camera or phone, or a scanned slide. You can add more later.";
+    const hint = "Photos or a video of one film from any microscope camera or phone, or a scanned slide. You can add more later.";
+    const live = [
+      button("Count live at the microscope", () => this.#start("live")),
+      button("Try it without a microscope", startPractice, ".link"),
+    ];
     const section = (title, note, ...content) =>
       h("section.card.stack", h("h2", title, note && h("small", note)), content);
     const sections = h(
       ".new-case",
-      section("Photos", "", dropZone("Drop photos or a folder here", hint, photoButtons(take)), this.#chosen),
+      section("Photos", "", dropZone("Drop photos or a folder here", hint, photoButtons(take)), this.#chosen, h(".row", live)),
       section("Specimen", "The two IDs are needed only to sign.", fields, this.#existing),
       section("Blood count", "Optional.", this.#count.element),
     );
@@ -106,7 +111,8 @@ class Draft {
     this.#finish(id);
   }
 
-  async #start() {
+  async #start(section = "cases") {
+    if (this.#upload) return;
     const { key, stop } = (this.#upload = { key: newKey(), stop: new AbortController() });
     const { details } = this.specimen;
     const sections = this.element.querySelector(".new-case");
@@ -123,7 +129,7 @@ class Draft {
       const { id, ignored } = await write("POST", "/cases", body, { key, signal: stop.signal, progress });
       nameIgnored(ignored);
       uploadsOf(id).add(this.#photos.slice(files.length));
-      this.#finish(id);
+      this.#finish(id, section);
     } catch (error) {
       if (!stop.signal.aborted) throw error;
     } finally {
@@ -133,9 +139,9 @@ class Draft {
     }
   }
 
-  #finish(caseId) {
+  #finish(caseId, section = "cases") {
     draft = null;
-    if (this.element.isConnected) location.replace(`#/cases/${caseId}`);
+    if (this.element.isConnected) location.replace(`#/${section}/${caseId}`);
     else toast("The case is in the worklist.");
   }
 

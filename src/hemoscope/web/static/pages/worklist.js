@@ -4,6 +4,7 @@ import { button, fill, h, switcher, table } from "../lib/dom.js";
 import { listing } from "../lib/listing.js";
 import { sampleName } from "../lib/samples.js";
 import { age, badge, caseBadge, count, number } from "../lib/words.js";
+import { startPractice } from "../live/practice.js";
 
 const VIEWS = { open: "To review", signed: "Signed", all: "All" };
 const ALERTS_AT_A_TIME = 20;
@@ -118,5 +119,6 @@ function nothing(query, view) {
     h("h2", "No case is waiting for review."),
     hint,
     h("a.button", { href: "#/new" }, "Start a case"),
+    button("Try counting live, on a drawn film", startPractice, ".link"),
   );
 }
