@@ -4,7 +4,7 @@ import pytest
 
 from hemoscope.core.errors import InputError
 from hemoscope.store import accounts, passwords, schema
-from hemoscope.store.errors import Forbidden
+from hemoscope.store.errors import Conflict, Forbidden, NotFound
 
 PASSWORD = "a long enough password"
 
@@ -52,3 +52,32 @@ def test_revoking_disabling_and_a_new_password_take_effect_at_once(store):
     assert store.accounts.sign_in("a", PASSWORD + "2") is None
     store.accounts.set_access("a", "test", disabled=False)
     assert [bool(store.accounts.holder(each, "api")) for each in (second, others)] == [False, True]
+
+
+def test_adding_a_user_never_hands_over_an_account(store):
+    session = store.accounts.redeem(store.accounts.add_user("José", "test"), PASSWORD)
+    with pytest.raises(Conflict, match="already a user"):
+        store.accounts.add_user(" JOSE\u0301", "test", admin=True)
+    with pytest.raises(NotFound):
+        store.accounts.password_link("nobody", "test")
+    assert not store.accounts.holder(session, "session").admin
+
+
+def test_an_administrator_can_be_demoted_unless_they_are_the_last(store):
+    session = store.accounts.redeem(store.accounts.first_link(), PASSWORD, "a")
+    link = store.accounts.add_user("b", "a", admin=True)
+    with pytest.raises(Conflict, match="until another"):
+        store.accounts.set_access("a", "a", admin=False)
+    store.accounts.redeem(link, PASSWORD)
+    store.accounts.set_access("a", "b", admin=False)
+    assert not store.accounts.holder(session, "session").admin
+
+
+def test_names_come_in_any_script_but_cannot_pass_for_the_system(store):
+    names = ["रात्रि पाली", "กะกลางคืน", "இரவு", "شیفت\u200cشب", "夜勤・検査", "Ẹ̀ka yàrá"]
+    for name in names:
+        store.accounts.add_user(name, "test")
+    assert {each["name"] for each in store.accounts.everyone()} == set(names)
+    for name in ("(analysis)", "", "a\u202eb", "\u0301a", "a" * 65):
+        with pytest.raises(InputError, match="name has"):
+            store.accounts.add_user(name, "test")

@@ -17,7 +17,7 @@ from hemoscope.core.cells import Cells
 from hemoscope.core.errors import InputError, Refusal
 from hemoscope.core.film import Field, Film
 from hemoscope.core.labels import LABELS, WHITE_LABELS
-from hemoscope.store import backup, cbc_lists, film_format, pictures, schema, signing, trail, worklist
+from hemoscope.store import backup, cbc_lists, deletion, film_format, pictures, schema, signing, trail, worklist
 from hemoscope.store.catch_up import catch_up
 from hemoscope.store.store import Store
 
@@ -102,3 +102,22 @@ def test_a_stored_film_keeps_its_labels_when_a_release_reorders_them(labels, new
         film.cells.probabilities[:, new_columns.index("blast")], chances[:, WHITE_LABELS.index("blast")]
     )
     assert (film.fields, film.models, film.false_rates) == (fields, {"white": "v1"}, {"blast": 0.01})
+
+
+def test_a_backup_taken_during_a_deletion_has_every_file_of_every_case(store, user, tmp_path, monkeypatch):
+    first, second = sorted(analyzed_case(store, user, photo(0), photo(1)).id for _ in range(2))
+    write = zipfile.ZipFile.write
+
+    def write_then_delete(archive, path, *arguments):
+        write(archive, path, *arguments)
+        if first in str(path):
+            deletion.delete_case(store, first, user)
+
+    with monkeypatch.context() as meanwhile:
+        meanwhile.setattr(zipfile.ZipFile, "write", write_then_delete)
+        assert backup.back_up(store, tmp_path / "backup.zip") == 1
+    monkeypatch.delenv("HEMOSCOPE_DATABASE_URL", raising=False)
+    with Store(tmp_path / "new home") as restored:
+        assert backup.restore(restored, tmp_path / "backup.zip") == 1
+        assert [pictures.open_photo(restored, second, number) for number in range(2)]
+        assert not restored.originals.folder(first).exists()

@@ -279,7 +279,10 @@ def test_cancelling_an_amendment_returns_to_what_was_signed(store, user, colleag
     with pytest.raises(Conflict, match="second reviewer changed"):
         amendments.cancel(store, case.id, user, seen.record.revision)
 
-    amendments.cancel(store, case.id, user, case.record.revision)
+    with pytest.raises(Conflict, match="changed the photos"):
+        amendments.cancel(store, case.id, user, case.record.revision)
+
+    amendments.cancel(store, case.id, user, store.case(case.id).record.revision)
     drain(store)
     case = store.case(case.id)
     assert (case.stage, case.details, case.cbc, counts(case)) == ("signed", signed.details, signed.cbc, counts(signed))

@@ -4,6 +4,7 @@ import pytest
 from store.known_cells import analyzed_case, cell_ids, photo
 
 from hemoscope.sites import profiles
+from hemoscope.sites.examples import Examples
 from hemoscope.store import review, signing
 from hemoscope.store.accounts import User
 
@@ -45,4 +46,15 @@ def test_learning_needs_an_administrator_and_two_patients(client, service):
     assert client.post("/site/learning").status_code == 403
     service.store.accounts.set_access("script", "test", admin=True)
     assert "more patients" in client.post("/site/learning").json()["detail"]
+    assert client.get("/site").json()["in_use"] is None
+
+
+def test_the_server_follows_a_rollback_on_the_command_line(client):
+    for _ in range(2):
+        profiles.save_profile("workbench", Examples())
+    assert client.get("/site").json()["in_use"].startswith("workbench v2 ")
+    profiles.roll_back("workbench")
+    site = client.get("/site").json()
+    assert site["version"] == 1 and site["in_use"].startswith("workbench v1 ")
+    profiles.remove_site("workbench")
     assert client.get("/site").json()["in_use"] is None

@@ -3,6 +3,7 @@
 import hashlib
 import secrets
 import unicodedata
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, Literal
@@ -102,18 +103,17 @@ class Accounts:
     def add_user(self, name: str, by: str, *, admin: bool = False, request: receipts.Request | None = None) -> str:
         """The secret of a link with which a new user sets a password."""
         with self._database.writing() as db:
-            try:
-                receipts.claim(db, request)
-            except receipts.AlreadyDone:
-                return _new_link(db, _get(db, name), by)
-            if existing := _find(db, name):
-                raise Conflict(f"There is already a user named {existing.name}. Choose another name.")
-            return _new_link(db, _create(db, name, admin=admin, by=by), by)
+            with suppress(receipts.AlreadyDone):
+                receipts.check(db, request)
+                if existing := _find(db, name):
+                    raise Conflict(f"There is already a user named {existing.name}. Choose another name.")
+                _create(db, name, admin=admin, by=by)
+            return _new_link(db, _get(db, name), by, request)
 
-    def password_link(self, name: str, by: str) -> str:
-        """The secret of a link with which an existing user sets a new password."""
+    def password_link(self, name: str, by: str, request: receipts.Request | None = None) -> str:
+        """The secret of a link with which an existing user sets a new password. Any earlier link stops working."""
         with self._database.writing() as db:
-            return _new_link(db, _get(db, name), by)
+            return _new_link(db, _get(db, name), by, request)
 
     def exists(self, name: str) -> bool:
         with self._database.reading() as db:
@@ -205,9 +205,11 @@ def _create(db: sa.Connection, name: str, *, admin: bool, by: str) -> Record:
     return _get(db, name)
 
 
-def _new_link(db: sa.Connection, user: Record, by: str) -> str:
+def _new_link(db: sa.Connection, user: Record, by: str, request: receipts.Request | None) -> str:
     db.execute(tokens.delete().where(tokens.c.user_id == _enabled(user).id, tokens.c.purpose == "link"))
-    trail.record(db, None, by, "account", f"Made a password link for {user.name}")
+    with suppress(receipts.AlreadyDone):
+        receipts.claim(db, request)
+        trail.record(db, None, by, "account", f"Made a password link for {user.name}")
     return _issue(db, user.id, "link")
 
 

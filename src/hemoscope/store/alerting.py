@@ -20,7 +20,7 @@ from hemoscope.store.schema import alerts, cases, deliveries, list_rows, new_id,
 from hemoscope.store.schema import runs as runs_table
 
 UNDO_TIME = timedelta(seconds=30)  # a slip of the finger should not page a clinician
-_FILM_PRIORITY = 1e9  # blasts or parasites that were seen come before what a count suggests
+_FILM_PRIORITY = 315  # on the scale of `Sample.priority`: before a suspect count, and after a value far past critical
 
 
 @dataclass
@@ -136,7 +136,7 @@ def _drawn_up(standing: _Standing, current: Record | None, shown: list[Grounds],
         "title": tube.specimen_id or tube.patient_id or (f"Row {alert['row']}" if alert["row"] else ""),
         "text": " ".join(each.text for each in shown),
         "grounds": [each.to_dict() for each in shown],
-        "priority": _FILM_PRIORITY * on_film + max((run.priority for run in standing.urgent_runs), default=0),
+        "priority": max([_FILM_PRIORITY * on_film, *(run.priority for run in standing.urgent_runs if not run.replaced)]),
         "withdrawn_at": None,
     }
 

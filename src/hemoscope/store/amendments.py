@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from hemoscope.store import intake
+from hemoscope.store import conflicts, intake
 from hemoscope.store.accounts import User
 from hemoscope.store.case import Case
 from hemoscope.store.details import Details
@@ -40,6 +40,7 @@ def cancel(store: Store, case_id: str, user: User, seen: int) -> Case:
             raise Conflict("This amendment began before the upgrade, and cannot be cancelled. Sign it instead.")
         if before.edited_revision > seen:
             raise Conflict(f"{before.edited_by} changed this case in the meantime. Check that before you discard it.")
+        conflicts.check_unchanged(before, seen, ["photos"])
         its_own = corrections.update().where(corrections.c.case_id == case_id)
         edit.db.execute(its_own.values(undone=corrections.c.number.not_in(signed["corrections"]), redoable=False))
         intake.refile(edit, Details.model_validate(signed["details"]), signed["cbc"], signed["run"])

@@ -1,7 +1,7 @@
 """Two people on one case. A change is refused only where it would overwrite, or vouch for, something unseen.
 
 A correction keeps the revision at which it last changed. For all else, `cases.changed` maps a name (a detail, `cbc`,
-`signed`, or `finding CODE`) to that revision.
+`photos`, `signed`, or `finding CODE`) to that revision.
 """
 
 import math

@@ -148,6 +148,7 @@ def _attach_photos(edit: Edit, staged: Staged) -> None:
     rows = [{"case_id": before.id, "number": n, **vars(each)} for n, each in enumerate(staged.photos, before.photos)]
     edit.db.execute(photos.insert(), rows)
     edit.values |= {"photos": before.photos + count, "waiting_since": before.waiting_since or now()}
+    edit.mark_changed("photos")
     text = f"Added {count} photo{'s' * (count != 1)}"
     if before.stage == "signed":
         edit.values["late_photos"] = before.late_photos + count

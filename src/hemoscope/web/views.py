@@ -81,7 +81,9 @@ def photo_cells(case: Case, number: int, region: Box) -> list[dict[str, Any]]:
     cells = case.corrected.everything.cells
     inside = (cells.box[:, 2:] >= region[:2]).all(axis=1) & (cells.box[:, :2] <= region[2:]).all(axis=1)
     notable = (cells.is_kind("white") | cells.infected).astype(np.float32)
-    return tiles(case, highest_first(notable, inside & (cells.field == number))[:_MOST_MARKS], "box", "repeat")
+    return tiles(
+        case, highest_first(notable, inside & cells.listed & (cells.field == number))[:_MOST_MARKS], "box", "repeat"
+    )
 
 
 def audit(cell: Cells, opinion: Opinion | None) -> dict[str, Any]:
@@ -98,9 +100,9 @@ def _finding(finding: Finding) -> dict[str, Any]:
 def _fields(case: Case) -> list[dict[str, Any]]:
     film = case.result.film
     cells, count = film.cells, len(film.fields)
-    seen = np.bincount(cells.field, minlength=count)
-    repeats = np.bincount(cells.field[cells.repeat], minlength=count)
-    white = np.bincount(cells.field[cells.is_kind("white") & ~cells.repeat], minlength=count)
+    seen = np.bincount(cells.field[cells.listed], minlength=count)
+    repeats = np.bincount(cells.field[cells.listed & cells.repeat], minlength=count)
+    white = np.bincount(cells.field[cells.is_kind("white") & cells.counted], minlength=count)
     return [
         {"file": field.file, "size": field.size_px, "red_px": field.red_px, "regions": field.regions}
         | {"refusal": field.refusal and vars(field.refusal)}

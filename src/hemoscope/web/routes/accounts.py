@@ -112,7 +112,7 @@ def invite_user(service: Served, admin: Admin, invitation: Invitation) -> Docume
 @router.post("/users/password-link", status_code=201)
 def reset_password(service: Served, admin: Admin, user: Named) -> Document:
     """A one-time link with which an existing user sets a new password."""
-    return _link(service, service.store.accounts.password_link(user.name, admin.name))
+    return _link(service, service.store.accounts.password_link(user.name, admin.name, admin.request))
 
 
 @router.patch("/users", status_code=204)
