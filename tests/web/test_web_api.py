@@ -3,6 +3,7 @@ import io
 import os
 
 import pytest
+import sqlalchemy as sa
 from PIL import Image
 from store.known_cells import BLANK, BLASTS, IDS, drain, photo
 
@@ -106,3 +107,27 @@ def test_a_full_disk_fails_one_request_clearly(client, service, monkeypatch, cap
     assert client.post("/worklist", json={}).json()["total"] == 0
     assert not list(service.store.originals.incoming.iterdir())
     assert client.get(new_case(client, service, photo(2, BLASTS))).json()["result"]["level"] == "urgent"
+
+
+def test_a_full_disk_can_be_freed_by_signing_in_and_deleting(client, stranger, service):
+    store, credentials = service.store, {"name": "Lead", "password": "a long enough password"}
+    store.accounts.redeem(store.accounts.first_link(), credentials["password"], "Lead")
+    case = new_case(client, service, photo())
+    day = "/cbc-lists/" + client.post("/cbc-lists", files={"file": ("day.csv", CBC)}).json()["id"]
+    client.post(f"/alerts/{client.get('/alerts').json()['alerts'][0]['id']}/acknowledgment")
+
+    def used():
+        return sum(each.stat().st_size for each in [*store.home.glob("reserve"), *store.home.rglob("*.jpg")])
+
+    @sa.event.listens_for(store.database.engine, "commit")
+    def full_until_something_is_removed(_connection):
+        if used() >= limit:
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    limit = used()
+    assert client.post("/tokens").status_code == 507
+    assert client.delete(case).status_code == 204  # by the room that its photos took
+    limit = used()
+    assert stranger.post("/session", json=credentials).status_code == 204
+    limit = used()
+    assert client.delete(day).status_code == 204

@@ -136,7 +136,9 @@ def _drawn_up(standing: _Standing, current: Record | None, shown: list[Grounds],
         "title": tube.specimen_id or tube.patient_id or (f"Row {alert['row']}" if alert["row"] else ""),
         "text": " ".join(each.text for each in shown),
         "grounds": [each.to_dict() for each in shown],
-        "priority": max([_FILM_PRIORITY * on_film, *(run.priority for run in standing.urgent_runs if not run.replaced)]),
+        "priority": max(
+            [_FILM_PRIORITY * on_film, *(run.priority for run in standing.urgent_runs if not run.replaced)]
+        ),
         "withdrawn_at": None,
     }
 

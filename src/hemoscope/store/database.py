@@ -92,7 +92,8 @@ def insert_all(db: sa.Connection, table: sa.Table, rows: list[dict[str, Any]]) -
 
 
 def is_disk_full(error: BaseException) -> bool:
-    cause = getattr(error, "orig", error)
+    cause = error.__cause__ if isinstance(error, InputError) else error  # as when the database cannot be opened
+    cause = getattr(cause, "orig", cause)
     return (
         getattr(cause, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
         or getattr(cause, "sqlite_errorname", None) in ("SQLITE_FULL", "SQLITE_IOERR_WRITE", "SQLITE_IOERR_SHMSIZE")
@@ -119,6 +120,7 @@ def open_database(home: Path) -> Database:
     try:
         database.migrate()
     except sa.exc.DBAPIError as error:
+        database.close()
         cause = str(error.orig).splitlines()[0]
         raise InputError(f"{url.render_as_string()}: cannot open the database ({cause})") from error
     return database

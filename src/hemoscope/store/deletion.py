@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 import sqlalchemy as sa
 
@@ -89,20 +90,15 @@ def tidy(store: Store) -> None:
         for data in db.scalars(deletions.order_by(trail_table.c.at.desc()).limit(100)):
             store.originals.remove(data["case"])
     store.originals.sweep()
-    store.originals.keep_reserve()
+    store.reserve.fill()
 
 
 def _even_on_a_full_disk(store: Store, delete: Callable[[sa.Connection, bool], None]) -> None:
-    with suppress(receipts.AlreadyDone):
-        try:
-            with store.database.writing() as db:
-                delete(db, False)
-        except sa.exc.DBAPIError as error:
-            if not is_disk_full(error):
-                raise
-            store.originals.spend_reserve()
-            with store.database.writing() as db:
-                delete(db, True)
+    def attempt(disk_is_full: bool) -> None:
+        with suppress(receipts.AlreadyDone), store.database.writing() as db:
+            delete(db, disk_is_full)
+
+    store.reserve.backing(partial(attempt, False), partial(attempt, True))
 
 
 def _finish(store: Store) -> None:
@@ -111,4 +107,4 @@ def _finish(store: Store) -> None:
     except sa.exc.DBAPIError as error:
         if not is_disk_full(error):  # if it is, the deletion stands, and the next one empties the log
             raise
-    store.originals.keep_reserve()
+    store.reserve.fill()

@@ -17,7 +17,6 @@ from hemoscope.images.sources import find_sources, is_slide_name, sources_of_fil
 from hemoscope.store.schema import new_id
 
 _ABANDONED_AFTER_S = 3600
-_RESERVE_BYTES = 8 << 20
 _UNSAFE = re.compile(r'[\x00-\x1f\x7f<>:"|?*\ud800-\udfff]')
 
 
@@ -48,7 +47,6 @@ class Originals:
     def __init__(self, home: Path) -> None:
         self.root = home / "cases"
         self.incoming = home / "incoming"
-        self._reserve = home / "reserve"
         make_private_folder(self.root)
         make_private_folder(self.incoming)
 
@@ -85,18 +83,6 @@ class Originals:
     def remove(self, case_id: str) -> None:
         if self.folder(case_id).exists():
             shutil.rmtree(self.folder(case_id))
-
-    def keep_reserve(self) -> None:
-        """Set some room aside, if there is any: the database needs it to record a deletion on a full disk."""
-        if not self._reserve.exists():
-            try:
-                with create_private_file(self._reserve) as file:
-                    file.write(os.urandom(_RESERVE_BYTES))  # zeros would take no room on a compressed disk
-            except OSError:
-                self.spend_reserve()
-
-    def spend_reserve(self) -> None:
-        self._reserve.unlink(missing_ok=True)
 
     def sweep(self) -> None:
         """Remove what uploads left behind when the server was killed under them."""

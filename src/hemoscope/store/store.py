@@ -18,6 +18,7 @@ from hemoscope.store.database import Record, open_database
 from hemoscope.store.errors import Conflict
 from hemoscope.store.originals import Originals
 from hemoscope.store.outbox import Channels
+from hemoscope.store.reserve import Reserve
 from hemoscope.store.schema import cases
 
 if TYPE_CHECKING:
@@ -61,7 +62,8 @@ class Store:
         self._cbc_settings: dict[str, Any] = {"limits": limits, "models": models}
         self.home = home or home_folder()
         self.originals = Originals(self.home)
-        self.database = open_database(self.home)
+        self.reserve = Reserve(self.home)
+        self.database = self.reserve.backing(lambda: open_database(self.home))
         self.accounts = Accounts(self.database)
         self.loader = CaseLoader(self.limits)
         self.channels = channels or Channels()

@@ -61,7 +61,7 @@ def _greet(service: Service) -> None:
     if settings.tls:
         print("A browser will warn once of its certificate. Go on if it shows this SHA-256 fingerprint:")
         print(f"  {fingerprint(own_certificate(service.store.home))}", flush=True)
-    if secret := service.store.accounts.first_link():
+    if secret := service.store.reserve.backing(service.store.accounts.first_link):
         print(
             f"Create the first account with this one-time link:\n\n  {settings.address}/#/setup/{secret}\n", flush=True
         )

@@ -55,8 +55,9 @@ def sign_in(service: Served, request: Request, response: Response, credentials: 
     if wait := service.guesses_by_client.wait_s(client) or service.guesses_by_name.wait_s(name):
         seconds = str(math.ceil(wait))
         raise HTTPException(429, f"Too many wrong passwords. Try again in {seconds} seconds.", {"retry-after": seconds})
+    store = service.store
     with _hashing:
-        secret = service.store.accounts.sign_in(credentials.name, credentials.password)
+        secret = store.reserve.backing(lambda: store.accounts.sign_in(credentials.name, credentials.password))
     if secret is None:
         raise HTTPException(401, "Wrong name or password.")
     service.guesses_by_name.forget(name)
