@@ -16,7 +16,7 @@ from store.known_cells import (
     uploads,
 )
 
-from hemoscope.store import alerts, cbc_lists, intake, outbox, review, schema, signing, worklist
+from hemoscope.store import alerts, cbc_lists, deletion, intake, outbox, review, schema, signing, worklist
 from hemoscope.store.details import Details
 from hemoscope.store.errors import Conflict
 
@@ -78,6 +78,18 @@ def test_an_alert_follows_the_count(store, user):
     recount(store, case, user, hb=140)
     assert open_alerts(store) == [] and not lines(store)[0]["alerted"]
     assert len(messages(store)) == 1  # the one about 31 had not gone out
+
+
+def test_taking_back_an_acknowledgment_leaves_one_alert_and_every_message(store, user):
+    case = counted_case(store, user, hb=31)
+    (first,) = open_alerts(store)
+    acknowledge(store, first, user)
+    intake.add_photos(store, case.id, user, uploads(photo(2, BLASTS)))
+    drain(store)
+    with store.database.writing() as db:
+        alerts.reopen(db, first["id"], user)
+    (alert,) = open_alerts(store)
+    assert {"blast", "critical_hb_low"} <= set(alert["codes"]) and len(messages(store)) == 2
 
 
 def test_nobody_acknowledges_what_they_have_not_read(store, user):
@@ -150,6 +162,8 @@ def test_a_list_sends_one_message_whose_failure_shows_until_someone_deals_with_i
             return cbc_lists.list_page(db, list_id)
 
     assert (page()["open_alerts"], page()["failed_messages"], len(page()["undelivered"])) == (0, 1, 1)
+    with pytest.raises(Conflict, match="failed message"):
+        deletion.delete_list(store, list_id, user)
     with store.database.writing() as db:
         alerts.follow_up(db, alert["id"], user)
     later(monkeypatch, days=1)

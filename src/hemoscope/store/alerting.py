@@ -53,7 +53,7 @@ def follow(
 ) -> None:
     """Open, update or withdraw these specimens' alerts. A list sends each recipient one message for all its samples."""
     standings = _standings(db, specimen_ids)
-    new_alerts, alerted = [], set()
+    new_alerts, alerted, moment = [], set(), now()
     messages: dict[tuple[str, str], dict[str, Any]] = {}
     for standing in standings:
         heard = _grounds(each for each in standing.alerts if each.acknowledged_at)
@@ -66,14 +66,17 @@ def follow(
         current = _alert_for(standing, shown)
         for each in standing.alerts:
             if each is not current and not (each.acknowledged_at or each.withdrawn_at):
-                _withdraw(db, each, by)
+                if current:  # two specimens became one, or an acknowledgment was taken back: its messages go on
+                    db.execute(alerts.update().where(alerts.c.id == each.id).values(withdrawn_at=moment, grounds=[]))
+                else:
+                    _withdraw(db, each, by)
         if not shown:
             continue
 
         alerted.add(standing.specimen.id)
         alert = _drawn_up(standing, current, shown, next(filter(None, case_ids), None))
         if current is None or current.withdrawn_at:
-            alert["firm_at"] = now() + UNDO_TIME * undoable
+            alert["firm_at"] = moment + UNDO_TIME * undoable
         is_news = not all(each.continues(heard) for each in shown)
         for recipient in recipients if is_news else ():
             if recipient not in alert["told"]:
@@ -83,7 +86,7 @@ def follow(
         if current:
             db.execute(alerts.update().where(alerts.c.id == current.id).values(alert))
         else:
-            new_alerts.append(alert)
+            new_alerts.append(alert | {"created_at": moment})
     insert_all(db, alerts, new_alerts)
     insert_all(db, deliveries, list(messages.values()))
     for standing in standings:

@@ -52,7 +52,7 @@ def of_specimen(db: sa.Connection, specimen: str) -> dict[str, list[dict[str, An
     def with_message(alert: dict[str, Any], test: Callable[[dict[str, Any]], Any]) -> bool:
         return any(map(test, alert["deliveries"]))
 
-    withdrawn = [each for each in found if each["withdrawn_at"]]
+    withdrawn = [each for each in found if each["withdrawn_at"] and each["codes"]]  # with none, another took it in
     return {
         "alerts": [each for each in found if not each["withdrawn_at"]],
         "withdrawn_alerts": [each for each in withdrawn if with_message(each, lambda it: it["sent_at"])],

@@ -67,8 +67,11 @@ def delete_list(store: Store, list_id: str, user: User) -> None:
 
     def delete(db: sa.Connection, _disk_is_full: bool) -> None:
         receipts.claim(db, user.request)
-        if list_heading(db, list_id)["open_alerts"] and not user.admin:
+        heading = list_heading(db, list_id)
+        if heading["open_alerts"] and not user.admin:
             raise Conflict("Acknowledge this list's urgent samples first, or ask an administrator to delete it.")
+        if heading["failed_messages"] and not user.admin:
+            raise Conflict("Deal with this list's failed message first, or ask an administrator to delete it.")
         listed = sa.select(*runs_table.c["id", "specimen", "level"]).join(list_rows)
         its_runs = db.execute(listed.where(list_rows.c.list_id == list_id)).all()
         db.execute(alerts_table.update().where(alerts_table.c.list_id == list_id).values(list_id=None, row=None))
