@@ -130,6 +130,11 @@ def test_a_leukemia_is_one_picture_in_plain_words():
     assert "Critical on the analyzer: hemoglobin 62 g/L, WBC 158 ×10⁹/L and platelets 18 ×10⁹/L." in page
 
 
+def test_a_wbc_that_is_only_a_limit_gives_no_absolute_counts():
+    result = released(cbc=count(wbc=">440"))
+    assert NEUTROPHIL_COUNT not in sent(result) and "WBC >440 ×10⁹/L" in said(result)
+
+
 def test_the_lab_chooses_its_units():
     details = CaseDetails(lab=Lab(hemoglobin_unit="g/dL", count_unit="10^3/uL"))
     result = release(assess(made_film(), cbc=count(hb=62)), details)

@@ -17,7 +17,18 @@ from hemoscope.core.cells import Cells
 from hemoscope.core.errors import InputError, Refusal
 from hemoscope.core.film import Field, Film
 from hemoscope.core.labels import LABELS, WHITE_LABELS
-from hemoscope.store import backup, cbc_lists, deletion, film_format, pictures, schema, signing, trail, worklist
+from hemoscope.store import (
+    backup,
+    cbc_lists,
+    deletion,
+    film_format,
+    pictures,
+    reports,
+    schema,
+    signing,
+    trail,
+    worklist,
+)
 from hemoscope.store.catch_up import catch_up
 from hemoscope.store.store import Store
 
@@ -52,8 +63,8 @@ def test_a_backup_of_each_schema_opens_whole(store, fixture):
     assert counts == {"segmented_neutrophil": 1, "blast": 1, "plasma_cell": 1}
     assert (case.stage, case.verdicts.k, case.cbc.values["hb"], case.details.age_years) == ("amending", 4, 55, 40)
     assert [field.usable for field in case.result.film.fields] == [True, False, False]
-    assert json.loads(signing.export(store, case, "fhir", 1))["status"] == "final"
-    assert signing.export(store, case, "pdf").startswith(b"%PDF-")
+    assert json.loads(reports.export(store, case, "fhir", 1))["status"] == "final"
+    assert reports.export(store, case, "pdf").startswith(b"%PDF-")
     assert pictures.open_photo(store, case.id, 0).size_px == case.result.film.fields[0].size_px
     assert store.accounts.sign_in("reviewer", "fixture password")
 
@@ -71,7 +82,7 @@ def test_backup_restore_and_export_from_the_command_line(store, user, tmp_path, 
     (tmp_path / "cut.zip").write_bytes(saved.read_bytes()[:-200])
     assert [run(["restore", str(path)]) for path in (tmp_path / "cut.zip", saved)] == [2, 0]
     assert run(["export", "s-1", "--out", str(tmp_path / "report.pdf")]) == 0
-    assert (tmp_path / "report.pdf").read_bytes() == signing.export(store, case, "pdf")
+    assert (tmp_path / "report.pdf").read_bytes() == reports.export(store, case, "pdf")
     with Store() as restored:
         assert restored.case(case.id).result.to_dict() == case.result.to_dict()
         assert pictures.photo_path(restored, pictures.photo_record(restored, case.id, 0)).read_bytes() == photo()

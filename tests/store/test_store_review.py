@@ -21,7 +21,7 @@ from store.known_cells import (
 from hemoscope.core.cells import Cells
 from hemoscope.core.film import Field, Film
 from hemoscope.screening.assess import assess
-from hemoscope.store import amendments, intake, review, signing, trail, worklist
+from hemoscope.store import amendments, intake, reports, review, signing, trail, worklist
 from hemoscope.store.accounts import User
 from hemoscope.store.corrections import Verdict, Verdicts, corrected
 from hemoscope.store.details import Details
@@ -132,12 +132,12 @@ def test_signing_needs_the_ids_and_the_very_revision_that_was_seen(store, user):
 
 def test_a_signed_version_is_frozen_and_a_later_change_is_an_amendment(store, user):
     def status(case, version=None):
-        return json.loads(signing.export(store, case, "fhir", version))["status"]
+        return json.loads(reports.export(store, case, "fhir", version))["status"]
 
     case = analyzed_case(store, user, photo(), **IDS)
     assert status(case) == "preliminary"
     case = signing.sign(store, case.id, user, case.record.revision, comment="Seen.")
-    frozen = {each: signing.export(store, case, each) for each in signing.FORMATS}
+    frozen = {each: reports.export(store, case, each) for each in reports.FORMATS}
     assert (case.stage, status(case), frozen["pdf"][:5]) == ("signed", "final", b"%PDF-")
 
     case = correct(store, case, user, action="relabel", cells=cell_ids(case, "lymphocyte"), label="monocyte")
@@ -146,7 +146,7 @@ def test_a_signed_version_is_frozen_and_a_later_change_is_an_amendment(store, us
         signing.sign(store, case.id, user, case.record.revision)
     case = signing.sign(store, case.id, user, case.record.revision, reason="A monocyte after all")
     assert (case.stage, case.record.version, status(case)) == ("signed", 2, "amended")
-    assert {each: signing.export(store, case, each, 1) for each in signing.FORMATS} == frozen
+    assert {each: reports.export(store, case, each, 1) for each in reports.FORMATS} == frozen
 
 
 @pytest.mark.parametrize("acknowledged", [False, True])

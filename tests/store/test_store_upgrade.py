@@ -15,7 +15,7 @@ from alembic import command
 from store.known_cells import BLASTS, acknowledge, cell_ids, correct, counts, drain, open_alerts, photo, uploads
 
 from hemoscope.core.home import home_folder
-from hemoscope.store import amendments, cbc_lists, deletion, intake, review, schema, signing, worklist
+from hemoscope.store import amendments, cbc_lists, deletion, intake, reports, review, schema, worklist
 from hemoscope.store.accounts import User
 from hemoscope.store.catch_up import catch_up
 from hemoscope.store.database import Database, open_database, sqlite_url
@@ -70,7 +70,7 @@ def test_nothing_is_lost_and_signed_exports_keep_their_bytes(before, upgraded):
     assert (len(rows_in(upgraded, "specimens")), len(rows_in(upgraded, "runs"))) == (5, 3)
     for document in before["documents"]:
         case = upgraded.case(document["case_id"])
-        assert signing.export(upgraded, case, document["format"]) == zlib.decompress(document["content"])
+        assert reports.export(upgraded, case, document["format"]) == zlib.decompress(document["content"])
     assert not [each for each in upgraded.originals.root.rglob("*") if each.is_file() and each.suffix != ".jpg"]
 
 

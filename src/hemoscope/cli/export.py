@@ -18,7 +18,7 @@ def export(
 ) -> None:
     """Write a workbench case's report: as signed, or marked preliminary."""
     from hemoscope.core.errors import InputError
-    from hemoscope.store import signing, worklist
+    from hemoscope.store import reports, worklist
     from hemoscope.store.catch_up import catch_up
     from hemoscope.store.originals import create_private_file
     from hemoscope.store.store import Store
@@ -29,7 +29,7 @@ def export(
         catch_up(store)
         with store.database.reading() as db:
             case_id = worklist.case_named(db, case)
-        content = signing.export(store, store.case(case_id), format, version)
+        content = reports.export(store, store.case(case_id), format, version)
     if out is None:
         sys.stdout.buffer.write(content)
     else:

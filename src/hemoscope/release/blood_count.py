@@ -23,7 +23,11 @@ def blood_count_section(sample: Sample, lab: Lab, *, neutrophils: bool) -> Secti
         flag = next((flag for code, flag in _FLAGS.items() if code.format(key) in found), None)
         shown = key in _ALWAYS or flag in ("LL", "HH") or (key == "neut" and neutrophils)
         if shown and key in sample.values:
-            rows.append(row(_observation(key, sample.values[key], flag, lab)))
+            value = _observation(key, sample.values[key], flag, lab)
+            if key in sample.marks:
+                text = sample.bounds[key] + value.text if key in sample.bounds else f"{value.text}, to be checked"
+                value = Observation(value.code, text, flag=flag)
+            rows.append(row(value))
     return Section("blood_count", "Blood count, from the analyzer", tuple(rows))
 
 

@@ -63,7 +63,7 @@ class WhiteCells:
         join = self.result.cbc
         if self.withheld or not isinstance(join, CbcJoin) or not join.absolute:
             return None
-        if standing(self.result, "cbc_other_patient"):
+        if standing(self.result, "cbc_other_patient") or "wbc" in join.sample.marks:  # such as "over 440"
             return None
         return join.corrected_wbc if self.differential.erythroblasts else join.sample.values["wbc"]
 

@@ -57,6 +57,10 @@ class Entries:
         _check_names("stages", self.stages, STAGES)
 
     @property
+    def has_results(self) -> bool:
+        return self != Entries(release_short_count=self.release_short_count)
+
+    @property
     def saw_parasites(self) -> bool:
         """On the thin film."""
         return bool(self.species or self.stages or self.parasitemia_pct)

@@ -44,7 +44,7 @@ def cancel(store: Store, case_id: str, user: User, seen: int) -> Case:
         its_own = corrections.update().where(corrections.c.case_id == case_id)
         edit.db.execute(its_own.values(undone=corrections.c.number.not_in(signed["corrections"]), redoable=False))
         intake.refile(edit, Details.model_validate(signed["details"]), signed["cbc"], signed["run"])
-        edit.values |= {"stage": "signed", "late_photos": 0}
+        edit.values |= {"stage": "signed", "late_photos": 0, "referral": None}
         edit.mark_changed("signed")
         what = (
             "Cancelled the amendment" if before.stage == "amending" else "Left out the photos that came after signing"

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from datetime import date
 from typing import TYPE_CHECKING, Any
 
 from hemoscope.cbc.analytes import ANALYTES
@@ -24,7 +25,7 @@ def stored_cbc(as_read: Sample, details: Details, screen: Screen) -> dict[str, A
 
 def _for_patient(sample: Sample, details: Details, screen: Screen) -> Sample:
     own = {"age": sample.age_years, "sex": sample.sex, "pregnant": sample.pregnant}
-    completed = own | {"age": details.age_years if sample.age_years is None else sample.age_years}
+    completed = own | {"age": details.age_on(date.today()) if sample.age_years is None else sample.age_years}
     completed["sex"] = sample.sex or details.sex
     if completed == own or sample.screen is None:
         return sample

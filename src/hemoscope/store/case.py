@@ -19,12 +19,14 @@ from hemoscope.core.findings import Finding
 from hemoscope.film.repeats import mark_repeats
 from hemoscope.film.stream import UNREADABLE
 from hemoscope.screening.assess import assess
+from hemoscope.screening.entries import Entries
 from hemoscope.screening.limits import Limits
 from hemoscope.screening.patient import Patient
 from hemoscope.screening.result import FilmResult
 from hemoscope.store.corrections import LATE, LEFT_OUT, Corrected, Verdict, Verdicts, corrected, replay, without_photos
 from hemoscope.store.database import Record
 from hemoscope.store.details import Details
+from hemoscope.store.entries import COMMENT, entries_of
 from hemoscope.store.errors import NotFound
 from hemoscope.store.film_format import film_from_bytes
 from hemoscope.store.grounds import Grounds
@@ -63,20 +65,32 @@ class Case:
         return Sample.from_dict(self.record.cbc["screened"]) if self.record.cbc else None
 
     @cached_property
+    def entries(self) -> Entries:
+        return entries_of(self.verdicts.entered)
+
+    @property
+    def comment(self) -> str:
+        return self.verdicts.entered.get(COMMENT) or ""
+
+    @cached_property
     def screened(self) -> FilmResult:
         """With every finding, dismissed or not."""
-        patient = Patient(age_years=self.details.age_years, sex=self.details.sex)
-        return assess(self.corrected.film, k=self.verdicts.k, cbc=self.cbc, patient=patient, limits=self.limits)
+        patient = Patient(age_years=self.details.age_on(self.record.created_at.date()), sex=self.details.sex)
+        film, order = self.corrected.film, self.details.order
+        return assess(
+            film,
+            k=self.verdicts.k,
+            cbc=self.cbc,
+            patient=patient,
+            limits=self.limits,
+            order=order,
+            entries=self.entries,
+        )
 
     @cached_property
     def result(self) -> FilmResult:
         """What is reported. A dismissed finding stays as a note, and no longer sets the level."""
-        return self.screened.with_findings(
-            Finding(f"dismissed_{each.code}", "none", f"Dismissed on review: {each.text}")
-            if self.decision(each) == "dismissed"
-            else each
-            for each in self.screened.findings
-        )
+        return self.screened.decided({each.code: self.decision(each) for each in self.screened.findings})
 
     @cached_property
     def grounds(self) -> Mapping[str, Grounds]:

@@ -43,7 +43,8 @@ def check_correction(case: Case, change: Change, unseen: Iterable[Record]) -> No
         if cells := sorted(_shared_cells(case, change, other)):
             named = f"cell {cells[0]}" + (f" and {len(cells) - 1} more" if cells[1:] else "")
             raise Conflict(f"{who} changed {named} in the meantime ({what}). {_AGAIN}", cells=cells)
-        if _subject(change) and _subject(change) == _subject(theirs):
+        same_entry = change.get("entered", {}).keys() & theirs.get("entered", {}).keys()
+        if same_entry or (_subject(change) and _subject(change) == _subject(theirs)):
             raise Conflict(f"{who} changed this in the meantime ({what}). {_AGAIN}")
 
 

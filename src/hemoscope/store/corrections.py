@@ -44,6 +44,7 @@ class Verdicts:
     added: dict[int, Change] = field(default_factory=dict)
     left_out: set[int] = field(default_factory=set)
     findings: dict[str, Change] = field(default_factory=dict)
+    entered: dict[str, Any] = field(default_factory=dict)  # see entries.py
     k: float = DEFAULT_K
 
 
@@ -57,6 +58,8 @@ def replay(changes: Iterable[Change], cells: Cells) -> Verdicts:
                 verdicts.findings[change["code"]] = change
             case "k":
                 verdicts.k = change["k"]
+            case "enter":
+                verdicts.entered |= change["entered"]
             case _:
                 verdicts.added |= {each["cell"]: each for each in change["added"]}
                 for each in change["verdicts"]:

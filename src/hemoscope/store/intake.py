@@ -87,7 +87,7 @@ def set_details(store: Store, case_id: str, user: User, seen: int, given: Mappin
     if _holds(case := store.case(case_id), given):  # saving an untouched form is no amendment
         return case
     with store.editing(case_id, user, seen) as edit:
-        old, cbc = edit.before.details, edit.before.cbc
+        old, cbc = Details.model_validate(edit.before.details).model_dump(mode="json"), edit.before.cbc
         changes = {name: value for name, value in given.items() if value != old.get(name)}
         conflicts.check_unchanged(edit.before, seen, changes)
         details = Details.model_validate(old | changes)
@@ -124,7 +124,8 @@ def refile(edit: Edit, details: Details, counts: dict[str, Any] | None, run_id: 
 
 
 def _holds(case: Case, given: Mapping[str, Any]) -> bool:
-    return all(case.record.details.get(name) == value for name, value in given.items())
+    held = case.details.model_dump(mode="json")
+    return all(held[name] == value for name, value in given.items())
 
 
 def _counts_for(store: Store, details: Details, cbc: Cbc | None) -> dict[str, Any] | None:

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from hemoscope.core.labels import INFECTED, LABELS, UNIDENTIFIED, Kind
+from hemoscope.screening.entry_findings import is_entered
 from hemoscope.screening.names import label_name
 from hemoscope.store import conflicts
 from hemoscope.store.accounts import User
@@ -13,6 +14,7 @@ from hemoscope.store.case import Case
 from hemoscope.store.corrections import Verdict, kind_of
 from hemoscope.store.database import Record
 from hemoscope.store.details import Line
+from hemoscope.store.entries import Enter, in_words
 from hemoscope.store.errors import Conflict, NotFound
 from hemoscope.store.schema import corrections
 from hemoscope.store.store import Edit, Store, repeatable
@@ -76,13 +78,15 @@ class LeaveOut(BaseModel):
     left_out: bool
 
 
-Correction = Annotated[Relabel | Judge | Add | Decide | SetK | LeaveOut, Field(discriminator="action")]
+Correction = Annotated[Relabel | Judge | Add | Decide | SetK | LeaveOut | Enter, Field(discriminator="action")]
 
 
 @repeatable
 def correct(store: Store, case_id: str, user: User, seen: int, correction: Correction) -> Case:
     with store.editing(case_id, user, seen) as edit:
         case, change = store.loader.load(edit.db, case_id), correction.model_dump()
+        if isinstance(correction, Enter):
+            change = {"action": correction.action, "entered": correction.entered}
         # A client that sends keys queues its changes, and knows its own. Its click on a cell that it added is a slip.
         knows_its_own = user.request is not None and correction.action != "add"
         conflicts.check_correction(case, change, _since(case, seen, but=user.name if knows_its_own else None))
@@ -166,8 +170,12 @@ def _completed(case: Case, correction: Correction, number: int) -> dict[str, Any
             finding = next((each for each in case.screened.findings if each.code == correction.code), None)
             if finding is None:
                 raise NotFound("This case has no such finding.")
+            if correction.decision == "dismissed" and is_entered(finding):
+                raise Conflict("This finding comes from an entered result. Change that entry instead.")
             verb = "Reopened" if correction.decision == "open" else correction.decision.capitalize()
             return {"text": f"{verb} the finding: {finding.text}"} | case.on_screen(finding)
+        case Enter():
+            return {"text": in_words(correction.entered)}
         case SetK():
             return {"text": f"Set k from {case.verdicts.k:g} to {correction.k:g}"}
         case LeaveOut():

@@ -97,6 +97,8 @@ receipts = sa.Table(
     sa.Column("at", UtcTime, nullable=False, default=now, index=True),
 )
 
+settings = sa.Table("settings", metadata, sa.Column("name", sa.Text, primary_key=True), _required("value", sa.JSON))
+
 patients = sa.Table(
     "patients",
     metadata,
@@ -151,6 +153,7 @@ cases = sa.Table(
     _required("changed", sa.JSON, dict),  # when each detail and finding last changed: see conflicts.py
     _required("stage", sa.Text, "open"),
     sa.Column("as_signed", sa.JSON(none_as_null=True)),  # what cancelling an amendment returns to
+    sa.Column("referral", sa.JSON(none_as_null=True)),  # the first signature, while a second is awaited
     _required("late_photos", sa.Integer, 0),  # arrived after signing, and nobody has decided on them
     _required("version", sa.Integer, 0),  # how often it has been signed
     _required("photos", sa.Integer, 0),

@@ -12,10 +12,10 @@ from hemoscope.store.schema import cases
 from hemoscope.store.search import exact_first, is_exactly, matching, searchable
 from hemoscope.store.tubes import same
 
-View = Literal["open", "signed", "all"]
+View = Literal["open", "referred", "signed", "all"]
 ALERTED, SIGNED = 0, 9
 # A case that is still being analyzed, or failed, may be anything: it goes above those known to be quiet.
-_RANKS = {"urgent": 1, "review": 2, "unknown": 3, "insufficient": 4, "none": 5}
+_RANKS = {"urgent": 1, "stat": 2, "review": 3, "unknown": 4, "insufficient": 5, "none": 6}
 
 
 def line_of(case: Case) -> dict[str, Any]:
@@ -25,16 +25,19 @@ def line_of(case: Case) -> dict[str, Any]:
         rank = _RANKS["review"] if case.record.late_photos else SIGNED
     else:
         rank = _RANKS[result.level if case.status == "done" or result.level in ("urgent", "review") else "unknown"]
+        rank = min(rank, _RANKS["stat"]) if details.priority == "stat" else rank
     summary = {
         **case.ids,
-        "clinician": details.clinician,
+        **details.model_dump(include={"clinician", "patient_name", "ward", "order", "priority"}),
+        "referred": bool(case.record.referral),
         "level": result.level,
         "status": case.status,
         "stage": case.stage,
         "headline": result.findings[0].text if result.findings else "",
         "white_cells": result.differential.total,
     }
-    return {"own_rank": rank, "summary": summary, "search": searchable(*case.ids.values(), details.clinician)}
+    search = searchable(*case.ids.values(), details.clinician, details.patient_name)
+    return {"own_rank": rank, "summary": summary, "search": search}
 
 
 def rank_cases(db: sa.Connection, specimen: str, *, alerted: bool) -> None:
@@ -44,7 +47,9 @@ def rank_cases(db: sa.Connection, specimen: str, *, alerted: bool) -> None:
 def page(
     db: sa.Connection, *, view: View = "open", query: str = "", offset: int = 0, limit: int = 50
 ) -> dict[str, Any]:
-    in_view = {"open": cases.c.rank < SIGNED, "signed": cases.c.stage == "signed", "all": sa.true()}[view]
+    is_open, is_signed = cases.c.rank < SIGNED, cases.c.stage == "signed"
+    referred = is_open & cases.c.referral.is_not(None)
+    in_view = {"open": is_open, "referred": referred, "signed": is_signed, "all": sa.true()}[view]
     conditions = [in_view, *matching(cases.c.search, query)]
     by_urgency = [cases.c.rank, cases.c.created_at, cases.c.id]
     newest_first = [cases.c.created_at.desc(), cases.c.id.desc()]

@@ -13,7 +13,7 @@ from fastapi.staticfiles import StaticFiles
 
 from hemoscope.web import errors
 from hemoscope.web.guard import Guard
-from hemoscope.web.routes import accounts, alerts, cases, cbc_lists, live, pictures, review, screening, site
+from hemoscope.web.routes import accounts, alerts, cases, cbc_lists, laboratory, live, pictures, review, screening, site
 from hemoscope.web.service import Service
 from hemoscope.web.settings import MB
 
@@ -49,7 +49,8 @@ def create_app(service: Service) -> FastAPI:
     include(screening.router)
     include(cases.upload_router, max_body_size=service.settings.max_upload_mb * MB)
     include(live.router, max_body_size=live.MAX_FRAME_BYTES)
-    for resource in (cases, review, pictures, cbc_lists, alerts, site, accounts):
+    include(laboratory.upload_router, max_body_size=20 * MB)
+    for resource in (laboratory, cases, review, pictures, cbc_lists, alerts, site, accounts):
         include(resource.router)
     include(accounts.open_router, dependencies=[])
 

@@ -12,16 +12,18 @@ from hemoscope.core.findings import Finding
 from hemoscope.core.labels import WHITE_LABELS
 from hemoscope.core.opinion import Opinion
 from hemoscope.report.tables import result_tables
+from hemoscope.screening.entry_findings import is_entered
 from hemoscope.screening.ordering import highest_first
 from hemoscope.store import alerts, review, signing, specimens
 from hemoscope.store.accounts import User
 from hemoscope.store.case import Case
 from hemoscope.store.store import Store
 from hemoscope.web.galleries import first_pages, tiles
+from hemoscope.web.report_view import report_view
 
 _MOST_MARKS = 5000
 _STATUS = (
-    *("id", "created_at", "stage", "version", "details"),
+    *("id", "created_at", "stage", "version"),
     *("revision", "edited_revision", "edited_by", "photos", "analyzed", "late_photos"),
 )
 
@@ -32,6 +34,7 @@ def case_status(store: Store, case: Case) -> dict[str, Any]:
     with store.database.reading() as db:
         original = specimens.duplicated(db, [record]).get(case.id)
     return {name: getattr(record, name) for name in _STATUS} | {
+        "details": case.details.model_dump(mode="json"),
         "status": status,
         "error": next(reasons) if status == "failed" else None,
         "duplicate_of": original,
@@ -44,6 +47,7 @@ def review_view(store: Store, case: Case, user: User) -> dict[str, Any]:
     switches = {"undo": review.undoable(case, user.name), "redo": review.redoable(case, user.name)}
     with store.database.reading() as db:
         kept = alerts.of_specimen(db, case.record.specimen) | {"versions": signing.signed_versions(db, case.id)}
+        kept |= report_view(db, case, user)
     return {
         **case_status(store, case),
         **kept,
@@ -54,13 +58,12 @@ def review_view(store: Store, case: Case, user: User) -> dict[str, Any]:
         "findings": [_finding(each) | {"decision": case.decision(each)} for each in case.screened.findings],
         "notes": [_finding(each) for each in case.screened.notes],
         "differential": result.differential.to_dict(),
-        "white_cells_wanted": result.limits.white_cells,
+        "white_cells_wanted": result.limits.white_cells if result.order == "full" else 0,
         "tables": [dataclasses.asdict(table) for table in result_tables(result)],
         "cbc": case.cbc and case.cbc.to_dict(),
         "models": dict(result.film.models),
         "fields": _fields(case),
         "galleries": first_pages(case),
-        "unsignable": signing.unsignable(case),
     }
 
 
@@ -94,7 +97,7 @@ def audit(cell: Cells, opinion: Opinion | None) -> dict[str, Any]:
 
 
 def _finding(finding: Finding) -> dict[str, Any]:
-    return finding.to_dict() | {"cells": len(finding.cells)}
+    return finding.to_dict() | {"cells": len(finding.cells), "entered": is_entered(finding)}
 
 
 def _fields(case: Case) -> list[dict[str, Any]]:

@@ -1,13 +1,12 @@
 """Cases: creating, finding, reading and deleting them."""
 
-import json
 from typing import Annotated
 
 from fastapi import APIRouter, File, Form, UploadFile
 from pydantic import BaseModel
 
 from hemoscope.core.errors import InputError
-from hemoscope.store import cbc_lists, deletion, intake, signing, trail, worklist
+from hemoscope.store import cbc_lists, deletion, intake, reports, trail, worklist
 from hemoscope.store.case import case_record
 from hemoscope.store.details import Details, Line
 from hemoscope.web import replies, views
@@ -69,7 +68,7 @@ def cancel_upload(service: Served, user: Someone, key: Line) -> None:
 def search_worklist(service: Served, search: WorklistSearch) -> Document:
     """Cases by urgency, then age, and the listed CBC samples that match.
 
-    Each word of `query` must be part of an id or of the clinician's name. An exact id comes first.
+    Each word of `query` must be part of an id or of a name. An exact id comes first.
     """
     with service.store.database.reading() as db:
         return worklist.page(db, **search.model_dump()) | {"samples": cbc_lists.find_samples(db, search.query)}
@@ -88,7 +87,8 @@ def get_case(service: Served, case_id: str) -> Document:
     case = service.store.case(case_id)
     status = views.case_status(service.store, case)
     if case.stage == "signed":  # as it was frozen, whatever the limits have become since
-        return status | {"result": json.loads(signing.export(service.store, case, "json"))}
+        with service.store.database.reading() as db:
+            return status | {"result": reports.screening_as_signed(db, case)}
     return status | {"result": None if case.record.waiting_since else case.result.to_dict()}
 
 
@@ -112,7 +112,7 @@ def add_photos(service: Served, user: Someone, case_id: str, files: list[UploadF
 
 @router.put("/cases/{case_id}/details")
 def set_details(service: Served, user: Someone, case_id: str, revision: Revision, details: Details) -> Document:
-    """Replace the ids, age, sex, collection time and clinician."""
+    """Replace all the details."""
     case = intake.set_details(service.store, case_id, user, revision, details.model_dump(mode="json"))
     return views.review_view(service.store, case, user)
 

@@ -5,7 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Body, Query, Response
 from pydantic import BaseModel, Field
 
-from hemoscope.store import amendments, review, signing
+from hemoscope.report.formats import Export
+from hemoscope.store import amendments, reports, review, signing
 from hemoscope.store.case import case_record
 from hemoscope.store.details import Line, Paragraph
 from hemoscope.web import galleries, replies, views
@@ -21,8 +22,13 @@ _FILES = {
 
 
 class Signature(BaseModel):
-    comment: Paragraph = Field("", description="Printed in the report.")
+    comment: Paragraph | None = Field(None, description="Printed in the report, in place of the entered one.")
     reason: Line = Field("", description="Why a signed report is being amended.")
+    evidence_page: bool | None = Field(None, description="Add the PDF's second page. By default the lab's choice.")
+
+
+class Referral(BaseModel):
+    question: Line = Field("", description="For the pathologist. It is not printed.")
 
 
 @router.get("/review")
@@ -56,7 +62,7 @@ def get_cell(service: Served, case_id: str, cell_id: CellId) -> Document:
 def correct(
     service: Served, user: Someone, case_id: str, revision: Revision, correction: Annotated[review.Correction, Body()]
 ) -> Document:
-    """Relabel, confirm, reject or add cells, decide on a finding, set k, or leave a photo out."""
+    """Relabel, confirm, reject or add cells, decide on a finding, set k, leave a photo out, or enter results."""
     case = review.correct(service.store, case_id, user, revision, correction)
     return views.review_view(service.store, case, user)
 
@@ -92,15 +98,27 @@ def sign(service: Served, user: Someone, case_id: str, revision: Revision, signa
     return views.review_view(service.store, case, user)
 
 
+@router.post("/referral")
+def refer(service: Served, user: Someone, case_id: str, revision: Revision, referral: Referral) -> Document:
+    """Give the first signature. The report stays preliminary until a pathologist signs it."""
+    case = signing.refer(service.store, case_id, user, revision, question=referral.question)
+    return views.review_view(service.store, case, user)
+
+
+@router.delete("/referral")
+def withdraw_referral(service: Served, user: Someone, case_id: str, revision: Revision) -> Document:
+    return views.review_view(service.store, signing.withdraw_referral(service.store, case_id, user, revision), user)
+
+
 @router.get(
     "/export/{format}", response_class=Response, responses=replies.file_of(*(kind for kind, _ in _FILES.values()))
 )
 def export(
-    service: Served, case_id: str, format: signing.Format, version: Annotated[int | None, Query(ge=1, le=10**6)] = None
+    service: Served, case_id: str, format: Export, version: Annotated[int | None, Query(ge=1, le=10**6)] = None
 ) -> Response:
     """The report: the signed version, or one marked preliminary while the case is unsigned or being amended."""
     case = service.store.case(case_id)
-    content = signing.export(service.store, case, format, version)
+    content = reports.export(service.store, case, format, version)
     media_type, suffix = _FILES[format]
     edition = f"v{version or case.record.version}" if version or case.stage == "signed" else "preliminary"
     disposition = f'attachment; filename="hemoscope-{case.id[:8]}-{edition}.{suffix}"'

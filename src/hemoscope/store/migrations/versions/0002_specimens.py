@@ -47,6 +47,12 @@ def _create_tables() -> None:
         sa.PrimaryKeyConstraint("key", name="pk_receipts"),
     )
     op.create_table(
+        "settings",
+        text("name"),
+        sa.Column("value", sa.JSON(), nullable=False),
+        sa.PrimaryKeyConstraint("name", name="pk_settings"),
+    )
+    op.create_table(
         "patients",
         *map(text, ("id", "label", "folded_label")),
         sa.PrimaryKeyConstraint("id", name="pk_patients"),
@@ -114,6 +120,7 @@ def _add_columns() -> None:
     required("alerts", "priority", sa.Float(), "0")
     required("alerts", "told", sa.JSON(), "[]")
     op.add_column("cases", sa.Column("as_signed", sa.JSON()))
+    op.add_column("cases", sa.Column("referral", sa.JSON()))
     op.add_column("cases", sa.Column("urgent", sa.JSON()))
     op.add_column("photos", sa.Column("part", sa.Integer()))
     op.add_column("alerts", sa.Column("withdrawn_at", sa.DateTime()))
