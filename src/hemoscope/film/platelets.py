@@ -22,7 +22,8 @@ _LEAST_VIOLET, _PLAINLY_VIOLET = 0.2, 0.5  # how much more green than blue a spo
 _SURE, _SURE_WHEN_CUT = 0.45, 0.6  # the detector's score
 # In degrees from the color of the field's red cells.
 _RED_HUE, _DOUBTFUL_HUE, _OTHER_HUE = 4.5, 8, 14
-_PALEST_RED, _DENSE = 0.6, 1.25  # of their density
+_PALEST_RED, _DENSE, _VERY_DENSE = 0.6, 1.25, 2  # of their density
+_DARK_GREEN, _VIOLET_CELL = 0.4, 0.35  # a density, and a share like the spots'
 _MAY_BE_INFECTED, _PLAINLY_PLATELETS = 0.5, 0.6
 
 
@@ -55,13 +56,19 @@ def told_from_red_cells(
     hue, depth = _against(reference, view, cells)
     large = cells.is_kind("platelet") & (cells.size >= _GIANT)
     crenated = large & (hue < _RED_HUE) & (depth > _PALEST_RED)
-    uninfected = cells.is_kind("red") & ~cells.infected & ~(cells.parasite > _MAY_BE_INFECTED)
-    rows = np.flatnonzero(uninfected & cells.whole & (hue > _DOUBTFUL_HUE) & (depth > _DENSE))
+    _, green, blue = view.densities(cells.centers()).T
+    violet = (green > _DARK_GREEN) & (green - blue > _VIOLET_CELL * green)
+    violet &= blue * reference[1] < green * reference[2]  # more so than the red cells
+    uninfected = cells.is_kind("red") & ~cells.infected
+    doubted = uninfected & cells.whole & violet & ((hue > _DOUBTFUL_HUE) & (depth > _DENSE) | (depth > _VERY_DENSE))
+    rows = np.flatnonzero(doubted & ~(cells.parasite > _MAY_BE_INFECTED))  # a schizont can pass for a giant platelet
     # What has another color than the field's red cells has no red-cell shape, whatever else it is.
-    cells = cells.updated(uninfected & (hue > _OTHER_HUE), whole=False, anomaly=np.nan)
+    unlike = uninfected & (hue > _OTHER_HUE) | doubted & cells.has_label("burr")
+    cells = cells.updated(unlike, whole=False, anomaly=np.nan)
     cells = cells.updated(crenated, kind="red", label=UNIDENTIFIED, whole=False)
     if len(rows):
-        instead = white_cells(models, view, cells.where(rows), red_px)[1]
+        quick = {"white": models["white"].alone}  # the expert knows types better, but is not needed to see platelets
+        instead = white_cells(quick, view, cells.where(rows), red_px)[1]
         single, clump = (instead[:, NOT_WHITE.index(label)] for label in ("platelet", "platelet_clump"))
         labels = np.where(
             clump > single, "platelet_clump", np.where(cells.size[rows] < _GIANT, "platelet", "giant_platelet")

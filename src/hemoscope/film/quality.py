@@ -26,7 +26,7 @@ MOST_BLUR = 0.08  # of a red cell's width, as a Gaussian's sigma
 MOST_BLUR_OF_ONE_CELL = 0.105  # its scale is less certain
 # In a thick film, the usual score of what passes for red cells is at most the first number, and the second is more
 # than it has plain ones in a square of a red cell's width.
-_THICK_FILMS = ((0.8, 0.08), (0.62, 0.25))
+_THICK_FILMS = ((0.8, 0.08), (0.62, 0.15))
 _PLAIN_RED = 0.6  # the detector's score
 _CLEAR_GLASS, _DIRTY_GLASS = 249, 240  # levels of balanced green
 _BLANK = 3  # levels of standard deviation
