@@ -84,7 +84,7 @@ def _without_color(film: Film) -> Iterator[Finding]:
     )
     if losses:
         states, cures = zip(*(_COLOR_LOSSES[loss] for loss in sorted(losses)), strict=True)
-        share = f"{losses.total():,} of {counted(len(film.fields), 'image')}"
+        share = f"{losses.total():,} of {len(film.fields):,} images" if len(film.fields) > 1 else "The image"
         what = "parasites, platelets, white-cell types or red-cell shapes" if "red" in film.scope.kinds else "the type"
         headline = f"{share} {'is' if losses.total() == 1 else 'are'} {' or '.join(states)}"
         detail = f"Cannot tell {what} there. {' '.join(cures)}"
