@@ -131,8 +131,8 @@ def test_a_leukemia_is_one_picture_in_plain_words():
 
 
 def test_a_wbc_that_is_only_a_limit_gives_no_absolute_counts():
-    result = released(cbc=count(wbc=">440"))
-    assert NEUTROPHIL_COUNT not in sent(result) and "WBC >440 ×10⁹/L" in said(result)
+    result = released(cbc=replace(count(wbc=90), marks={"wbc": "above"}))
+    assert NEUTROPHIL_COUNT not in sent(result) and "WBC >90 ×10⁹/L" in said(result)
 
 
 def test_the_lab_chooses_its_units():

@@ -84,7 +84,7 @@ class Wording:
         if code in ("thick_film", "rapid_test") and standing(self._result, "parasites"):
             return ""
         if code in _GUESSES:
-            unfounded = code == "lymphocytosis" and self._white.withheld
+            unfounded = code == "lymphocytosis" and self._white.wbc is None
             return "" if self._is_explained or unfounded else _GUESSES[code]
         if code in _IN_THE_TABLES or code.startswith("cbc_critical_"):
             return ""

@@ -5,7 +5,7 @@ from typing import get_args
 
 from fastapi import APIRouter, UploadFile
 
-from hemoscope.core.labels import STAGES
+from hemoscope.core.labels import COUNTED_APART, STAGES
 from hemoscope.screening.entries import Species, species_text
 from hemoscope.screening.names import plural_name
 from hemoscope.screening.signs import SIGNS
@@ -52,6 +52,7 @@ def remove_logo(service: Served, admin: Admin) -> Document:
 def get_entry_choices(service: Served) -> Document:
     """The names that the correction `enter` takes, each with its words."""
     return {
+        "counted_apart": COUNTED_APART,
         "grades": {label: plural_name(label).capitalize() for label in service.store.limits.grades},
         "signs": {key: {"name": sign.name, "kind": sign.kind, "graded": sign.graded} for key, sign in SIGNS.items()},
         "species": {each: species_text([each]) for each in get_args(Species)},
