@@ -66,7 +66,7 @@ def test_a_film_from_a_list_keeps_what_the_list_knew_and_alerts_only_for_the_fil
     day = upload_list(store, "S-1,P-1,2026-12-30 08:15,55", header="Sample ID,Patient ID,Collected", email="w@x.org")
     acknowledge(store, *open_alerts(store), user)
     case = store.case(cbc_lists.film_case(store, user, day, 1))
-    assert case.details == Details(**IDS, clinician_email="w@x.org")
+    assert case.details == Details(**IDS, collected_at="2026-12-30T08:15", clinician_email="w@x.org")
     assert open_alerts(store) == [] and samples(store, day)[0]["case"]["id"] == case.id
     assert cbc_lists.film_case(store, user, upload_list(store, "s-1,P-1,55"), 1) == case.id
 

@@ -11,7 +11,14 @@ from dataclasses import dataclass, field, replace
 import pytest
 from hypothesis import HealthCheck, settings
 from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, rule, run_state_machine_as_test
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    precondition,
+    rule,
+    run_state_machine_as_test,
+)
 from store.known_cells import acknowledge, analyzed_case, cbc, correct, counts, drain, open_alerts, photo, uploads
 
 from hemoscope.core.findings import LEVELS
@@ -118,8 +125,18 @@ class TwoReviewers(RuleBasedStateMachine):
 
     def white_cell(self, who, pick):
         seen = self.screens[who].case.corrected
-        ids = seen.ids[seen.everything.cells.is_kind("white")].tolist()
+        white = seen.ids[seen.everything.cells.is_kind("white")].tolist()
+        contested = {self.identity(cell) for cell in white[:2]}  # few, so that the two often meet
+        ids = [cell for cell in reversed(white) if cell < 0 or self.identity(cell) in contested]
         return ids[pick % len(ids)]
+
+    @initialize(hb=st.sampled_from([69, 140]))
+    def start_with_a_repeat_a_count_and_an_added_cell(self, hb):
+        self.add_a_photo(PHOTOS[0])
+        self.replace_the_count("a", hb)
+        self.add("a", 1, "lymphocyte")
+        for who in "ab":
+            self.look(who)
 
     @rule(who=WHO)
     def look(self, who):
@@ -178,6 +195,12 @@ class TwoReviewers(RuleBasedStateMachine):
             last.undone, last.at = True, self.clock
             self.screens[who].redo.append(last)
             self.look(who)
+
+    @rule(who=WHO, pick=PICK, label=LABELS | st.just("confirm"))
+    def judge_while_the_other_undoes(self, who, pick, label):
+        self.look(who)
+        self.judge(who, pick, label)
+        self.undo("a" if who == "b" else "b")
 
     @rule(who=WHO)
     def redo(self, who):
@@ -254,5 +277,5 @@ def test_two_reviewers(store, monkeypatch):
     monkeypatch.setattr(TwoReviewers, "store", store)
     COUNTS.update({hb: cbc(store, hb=hb) for hb in (31, 69, 140)})
     examples = 25 if store.database.is_sqlite else 4
-    limits = settings(max_examples=examples, stateful_step_count=30, suppress_health_check=list(HealthCheck))
+    limits = settings(max_examples=examples, stateful_step_count=25, suppress_health_check=list(HealthCheck))
     run_state_machine_as_test(TwoReviewers, settings=limits)

@@ -21,8 +21,7 @@ _TELLING_VALUES = 3  # two patients may well share fewer
 
 def fingerprint(sample: Sample, source: str = "") -> str:
     """The same for a run that arrives again. One that says too little is recognized only in the same `source`."""
-    about = vars(sample)
-    facts = [about.get(name) for name in ("id", "patient_id", "collected_at", "age_years", "sex", "flags")]
+    facts = [getattr(sample, name) for name in ("id", "patient_id", "collected_at", "age_years", "sex", "flags")]
     facts += [sorted(sample.values.items()), sorted((each.code, each.level) for each in sample.findings)]
     if not sample.id:
         facts.append(sample.row)
@@ -32,15 +31,15 @@ def fingerprint(sample: Sample, source: str = "") -> str:
 
 
 def new_run(sample: Sample, specimen: str, mark: str) -> dict[str, Any]:
-    stored, tube = sample.to_stored(), Tube.of_sample(sample)
+    tube = Tube.of_sample(sample)
     return {
         "id": new_id(),
         "specimen": specimen,
         "fingerprint": mark,
-        "sample": stored,
+        "sample": sample.to_stored(),
         "level": sample.level,
-        "priority": stored.get("priority", 0),
-        "needs_film": any(step.action == "film" for each in sample.findings for step in each.advice.steps),
+        "priority": sample.priority,
+        "needs_film": "film" in (sample.action or ""),
         "search": searchable(tube.specimen_id, tube.patient_id),
     }
 

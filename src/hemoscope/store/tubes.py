@@ -63,7 +63,7 @@ class Tube:
 def collection_time(sample: Sample) -> datetime | None:
     """As the file gave it, with or without a time zone; None where no case could have it."""
     try:
-        return Details.model_validate({"collected_at": vars(sample).get("collected_at")}).collected_at
+        return Details.model_validate({"collected_at": sample.collected_at}).collected_at
     except ValueError:
         return None
 
@@ -103,8 +103,7 @@ def differ(one: str, other: str) -> bool:
 
 
 def _choice(sample: Sample) -> dict[str, Any]:
-    shown = sample.to_dict()
-    return {name: shown.get(name) for name in ("row", "id", "patient_id", "collected_at", "values")}
+    return {name: getattr(sample, name) for name in ("row", "id", "patient_id", "collected_at", "values", "bounds")}
 
 
 def _in_utc(moment: datetime | None) -> datetime | None:

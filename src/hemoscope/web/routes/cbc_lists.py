@@ -41,7 +41,7 @@ def create_list(
     files = []
     for each in file:
         name, content, result = screened(service, each, cbc_options)
-        set_aside = result.to_dict(rows=False).get("set_aside", [])
+        set_aside = [run.to_dict() for run in result.set_aside]
         files.append(cbc_lists.CbcFile(name, content, result.rows, result.notes, set_aside))
     ids, repeated = zip(*cbc_lists.create_lists(service.store, files, clinician_email), strict=True)
     return CreatedLists(id=ids[0], ids=list(ids), repeated=all(repeated))
