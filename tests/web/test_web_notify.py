@@ -141,3 +141,12 @@ def test_only_a_relay_on_this_machine_may_go_without_encryption(mailbox, send, m
         elsewhere.setattr(notify, "is_loopback", lambda _host: False)
         assert "no encryption" in send(mailbox)[0] and not mailbox.received
     assert send(mailbox) == [] and len(mailbox.received) == 1
+
+
+def test_a_message_that_was_queued_under_other_settings_says_so(service, client):
+    service.store.channels = outbox.Channels(webhook=True, mail=True)
+    analyzed_case(service.store, User("1", "reviewer", False), photo(2, BLASTS), **DETAILS)
+    for webhook in (True, False):
+        notify.send_next(outbox.Outbox(service.store.database, webhook=webhook), service.settings)
+    errors = [each["error"] for each in client.get("/alerts").json()["undelivered"][0]["deliveries"]]
+    assert errors == ["this server has no mail set up", "this server has no webhook set up"]

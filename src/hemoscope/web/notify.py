@@ -55,6 +55,8 @@ def _link(message: Record, settings: Settings) -> str:
 
 
 def _post(message: Record, settings: Settings) -> str | None:
+    if not settings.webhook_url:  # as after a restore on another machine
+        return "this server has no webhook set up"
     import httpx  # slow to import, and most servers never send anything
 
     link = _link(message, settings)
@@ -73,6 +75,8 @@ def _post(message: Record, settings: Settings) -> str | None:
 
 
 def _mail(message: Record, settings: Settings) -> str | None:
+    if not settings.smtp_url:
+        return "this server has no mail set up"
     mail = EmailMessage()
     mail["From"], mail["To"], mail["Date"] = settings.mail_from, message.recipient, formatdate(localtime=True)
     mail["Subject"] = "Urgent screening result"
