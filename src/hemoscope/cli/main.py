@@ -1,6 +1,8 @@
 """The command's entry point. Subcommands import what is heavy only when they run."""
 
+import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -11,6 +13,7 @@ from hemoscope.cli import backup, batch, cbc, cells, demo, export, film, serve, 
 from hemoscope.core.errors import InputError
 
 USAGE_ERROR = 2
+_OBJECTS_BETWEEN_COLLECTIONS = 50_000  # at Python's 700, imports and reports spend a tenth of their time there
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 app.command()(cbc.cbc)
@@ -61,6 +64,10 @@ def run(arguments: Sequence[str]) -> int:
 
 
 def main() -> None:
+    # Photos and requests already run side by side, and these libraries' own threads would only spin beside them.
+    for name in ("OPENBLAS_NUM_THREADS", "OPENCV_FOR_THREADS_NUM"):
+        os.environ.setdefault(name, "1")
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every console has µ, or a file name's letters
     sys.exit(run(sys.argv[1:]))

@@ -1,7 +1,7 @@
 """The cells of a film, as columns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Literal, Self, get_args
 
 import numpy as np
@@ -116,10 +116,10 @@ class Cells:
         return self.listed & ~self.repeat
 
     def columns(self) -> dict[str, NDArray[Any]]:
-        return {name: getattr(self, name) for name in _COLUMNS}
+        return dict(vars(self))
 
     def where(self, rows: Mask | Rows) -> Self:
-        return type(self)(**{name: column[rows] for name, column in self.columns().items()})
+        return self._unchecked({name: column[rows] for name, column in vars(self).items()})
 
     def updated(self, rows: Mask | Rows | slice | list[int], **columns: ArrayLike) -> Self:
         """A copy with new values in some rows. Coded columns may be names."""
@@ -127,7 +127,14 @@ class Cells:
         for name, values in columns.items():
             changed[name] = getattr(self, name).copy()
             changed[name][rows] = _encoded(name, np.asarray(values))
-        return replace(self, **changed)
+        return self._unchecked(vars(self) | changed)
+
+    @classmethod
+    def _unchecked(cls, columns: dict[str, NDArray[Any]]) -> Self:
+        """For columns that are sound by the way they were made. A photo's analysis comes here dozens of times."""
+        cells = object.__new__(cls)
+        vars(cells).update(columns)
+        return cells
 
     def overridden(self, rows: Mask, reason: Override, model_labels: ArrayLike) -> Self:
         """With a record that, in these rows, a rule set aside what `model_labels` has for them."""

@@ -6,6 +6,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from hemoscope.core.arrays import Floats, Rows
 from hemoscope.core.cells import Cells
 from hemoscope.images.picture import PixelBox
 
@@ -43,8 +44,6 @@ def near_core(tile: Tile, cells: Cells, red_px: float) -> Cells:
 
 def merged_tiles(parts: Sequence[tuple[Tile, Cells]], red_px: float) -> Cells:
     """The cells of all tiles, whose boxes are in the whole image's pixels. A cell on a seam is kept from one side."""
-    from scipy.spatial import KDTree
-
     kept = [near_core(tile, cells, red_px) for tile, cells in parts]
     cells = Cells.joined(kept)
     if len(parts) < 2 or not len(cells):
@@ -52,12 +51,29 @@ def merged_tiles(parts: Sequence[tuple[Tile, Cells]], red_px: float) -> Cells:
     owner = np.repeat(np.arange(len(kept)), [len(some) for some in kept])
     depth = np.concatenate([_depth(tile, some) for (tile, _), some in zip(parts, kept, strict=True)])
     seam = np.flatnonzero(depth < 2 * _SEAM * red_px)
-    first, second = seam[KDTree(cells.centers()[seam]).query_pairs(_SEAM * red_px, output_type="ndarray")].T
+    first, second = seam[_pairs_within(cells.centers()[seam], _SEAM * red_px)]
     is_platelet = cells.is_kind("platelet")
     twice = (owner[first] != owner[second]) & (is_platelet[first] == is_platelet[second])
     keep = np.ones(len(cells), bool)
     keep[np.where(depth[first] >= depth[second], second, first)[twice]] = False
     return cells.where(keep)
+
+
+def _pairs_within(points: Floats, reach: float) -> Rows:
+    """Two rows of positions, the lower first. SciPy's tree would take longer to import than a photo takes to read.
+
+    >>> _pairs_within(np.array([[0, 0], [5, 0], [0, 1]], np.float32), 2).tolist()
+    [[0], [2]]
+    """
+    along = points @ (0.8, 0.6)  # oblique, since seams run along x or y
+    order, pairs = np.argsort(along), [np.zeros((2, 0), np.intp)]
+    for step in range(1, len(order)):
+        tried = np.stack([order[:-step], order[step:]])
+        tried = tried[:, along[tried[1]] - along[tried[0]] <= reach]
+        if not tried.size:
+            break
+        pairs.append(tried[:, np.linalg.norm(points[tried[0]] - points[tried[1]], axis=1) <= reach])
+    return np.sort(np.hstack(pairs), axis=0)
 
 
 def _depth(tile: Tile, cells: Cells) -> np.ndarray:
