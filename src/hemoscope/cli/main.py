@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from hemoscope.cli import backup, batch, cbc, cells, demo, export, film, serve, site, token, user
+from hemoscope.cli import backup, batch, cbc, cells, demo, export, film, serve, site, token, user, verify
 from hemoscope.core.errors import InputError
 
 USAGE_ERROR = 2
@@ -40,6 +40,7 @@ app.command()(film.film)
 app.command()(cells.cells)
 app.command()(demo.demo)
 app.command()(batch.batch)
+app.command()(verify.verify)
 app.command()(serve.serve)
 app.command()(token.token)
 app.add_typer(site.app, name="site")

@@ -53,7 +53,7 @@ def grid(rows: list[list[Any]], widths: list[float], *style: tuple[Any, ...], **
     return platypus.Table(rows, colWidths=widths, style=commands, hAlign="LEFT", **options)
 
 
-def table(content: Table) -> Any:
+def table(content: Table, first_column: float = 0.3) -> Any:
     parts = [text(content.title, size=10, bold=True, spaceBefore=12, spaceAfter=3)]
     if content.rows:
         columns = len(content.header)
@@ -72,7 +72,7 @@ def table(content: Table) -> Any:
             ]
             for number, row in enumerate((*headers, *content.rows))
         ]
-        widths = [0.3 * WIDTH, *[0.7 * WIDTH / (columns - 1)] * (columns - 1)]
+        widths = [first_column * WIDTH, *[(1 - first_column) * WIDTH / (columns - 1)] * (columns - 1)]
         lines = [("LINEABOVE", (0, 0), (-1, 0), 1, INK), ("LINEBELOW", *EVERYWHERE, 0.5, RULE)]
         parts.append(grid(rows, widths, *lines, *(("BACKGROUND", (0, row), (-1, row), MARK) for row in marked)))
     if content.note:

@@ -1,5 +1,7 @@
 """The short summary that a command prints."""
 
+from collections.abc import Iterable
+
 from rich import box
 from rich.console import Console
 from rich.table import Table as Grid
@@ -60,6 +62,14 @@ def print_summary(result: FilmResult, note: str | None = None) -> None:
         lines += [("Not used", f"{len(refused) - _MOST_REFUSED:,} more, listed in the report")]
     _print_pairs(console, [(Text(name, "bold"), text) for name, text in lines])
     console.print(f"\n{SCREENING_ONLY}", style="dim", soft_wrap=True)
+
+
+def print_tables(tables: Iterable[Table], *lines: str) -> None:
+    console = Console(highlight=False, markup=False, emoji=False)
+    for table in tables:
+        _print_table(console, table)
+    for line in lines:
+        console.print(_plain(line), soft_wrap=True)
 
 
 def _plain(text: str) -> str:

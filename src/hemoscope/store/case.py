@@ -23,6 +23,7 @@ from hemoscope.screening.entries import Entries
 from hemoscope.screening.limits import Limits
 from hemoscope.screening.patient import Patient
 from hemoscope.screening.result import FilmResult
+from hemoscope.store import daily_checks
 from hemoscope.store.corrections import LATE, LEFT_OUT, Corrected, Verdict, Verdicts, corrected, replay, without_photos
 from hemoscope.store.database import Record
 from hemoscope.store.details import Details
@@ -51,6 +52,7 @@ class Case:
     verdicts: Verdicts
     corrected: Corrected
     limits: Limits
+    film_as_analyzed: Film  # with the photos that are left out refused
 
     @property
     def id(self) -> str:
@@ -77,7 +79,7 @@ class Case:
         """With every finding, dismissed or not."""
         patient = Patient(age_years=self.details.age_on(self.record.created_at.date()), sex=self.details.sex)
         film, order = self.corrected.film, self.details.order
-        return assess(
+        result = assess(
             film,
             k=self.verdicts.k,
             cbc=self.cbc,
@@ -86,6 +88,13 @@ class Case:
             order=order,
             entries=self.entries,
         )
+        failed_check = daily_checks.finding(self.record.failed_check, film)
+        return result.with_findings([*result.findings, failed_check]) if failed_check else result
+
+    @property
+    def unreviewed(self) -> Film:
+        """The same photos with no cell corrected."""
+        return corrected(self.film_as_analyzed, Verdicts()).film
 
     @cached_property
     def result(self) -> FilmResult:
@@ -176,7 +185,7 @@ class CaseLoader:
         if record.stage == "signed":
             left_out |= dict.fromkeys(range(record.as_signed["photos"], record.analyzed), LATE)
         film = self.film(db, record, frozenset(left_out.items()))
-        return Case(record, history, analyzed, verdicts, corrected(film, verdicts), self._limits)
+        return Case(record, history, analyzed, verdicts, corrected(film, verdicts), self._limits, film)
 
     def film(self, db: sa.Connection, record: Record, left_out: _LeftOut = frozenset()) -> Film:
         key = (record.id, record.analyzed, left_out)

@@ -12,6 +12,7 @@ import sqlalchemy as sa
 from hemoscope.core.cells import Cells
 from hemoscope.core.film import Film
 from hemoscope.film.repeats import mark_repeats
+from hemoscope.store import daily_checks
 from hemoscope.store.accounts import ANALYSIS
 from hemoscope.store.case import case_record
 from hemoscope.store.database import Record
@@ -87,6 +88,7 @@ def finish_turn(store: Store, turn: Turn, results: Sequence[Analyzed]) -> None:
                 db.execute(thumbnails.insert().values(case_id=turn.case_id), pictures)
             done = len(film.fields) == edit.before.photos
             edit.values |= {"analyzed": len(film.fields), "attempts": 0, "waiting_since": None if done else now()}
+            edit.values |= daily_checks.marked(db, edit.before, range(record.analyzed, len(film.fields)))
             if done:
                 edit.record("analyze", f"Analyzed up to photo {len(film.fields)}", models=dict(film.models))
 

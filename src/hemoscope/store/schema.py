@@ -160,6 +160,7 @@ cases = sa.Table(
     _required("analyzed", sa.Integer, 0),  # photos are analyzed in order, so this many are in the film
     sa.Column("waiting_since", UtcTime, index=True),  # set while photos await analysis: this is the job queue
     _required("attempts", sa.Integer, 0),  # starts since the analysis last made progress
+    sa.Column("failed_check", sa.JSON(none_as_null=True)),  # the photos read after a daily check failed, and why it did
     # What alerts and the worklist need, kept up to date so that they never open a case.
     sa.Column("urgent", sa.JSON(none_as_null=True)),  # the `Grounds` of its urgent findings; null until catch_up.py
     _required("summary", sa.JSON, dict),
@@ -219,6 +220,30 @@ documents = sa.Table(
     *_numbered_in_case(),
     sa.Column("format", sa.Text, primary_key=True),
     _required("content", sa.LargeBinary),
+)
+
+# Where the signer of a case's latest version agreed with the models. Any row can be worked out again: see agreement.py.
+agreements = sa.Table(
+    "agreements",
+    metadata,
+    *_numbered_in_case(),
+    _required("models", sa.Text),  # empty for a case without a film
+    _required("cells", sa.JSON),
+    _required("findings", sa.JSON),
+)
+
+daily_checks = sa.Table(
+    "daily_checks",
+    metadata,
+    _id(),
+    sa.Column("at", UtcTime, nullable=False, default=now, index=True),
+    _required("user_name", sa.Text),
+    _required("stain_lot", sa.Text),
+    _required("comment", sa.Text),
+    _required("starts_baseline", sa.Boolean),
+    _required("measured", sa.JSON),
+    _required("verdict", sa.JSON),
+    _required("passed", sa.Boolean),
 )
 
 # Triggers refuse any update, and any deletion but that of a deleted case's entries.

@@ -18,6 +18,7 @@ from hemoscope.images.picture import Picture
 from hemoscope.sites import profiles
 from hemoscope.sites.examples import Examples
 from hemoscope.store import trail
+from hemoscope.store.case import Case
 from hemoscope.store.errors import Conflict
 from hemoscope.store.pictures import open_photo
 from hemoscope.store.schema import cases
@@ -94,9 +95,10 @@ def _split(store: Store, earlier: Mapping[str, bool]) -> dict[str, bool]:
 
 def _judged_photos(store: Store, case_id: str, held_back: bool) -> Iterator[tuple[Picture, Field, Cells]]:
     """A signature vouches for each white cell that was not left doubtful, whether or not anyone touched it."""
-    film = store.case(case_id).result.film
-    cells, count = film.cells, len(film.fields)
-    white = cells.is_kind("white") & ~cells.repeat
+    case = store.case(case_id)
+    film = case.corrected.film
+    cells, count = Cells.joined([film.cells, _look_alikes(case)]), len(film.fields)
+    white = cells.is_kind("white") & cells.counted
     corrections = np.bincount(cells.field[cells.reviewed], minlength=count)
     cells = cells.updated(white, reviewed=(~cells.doubtful & ~cells.has_label(UNIDENTIFIED))[white])
     numbers = np.unique(cells.field[white | cells.reviewed])
@@ -108,3 +110,11 @@ def _judged_photos(store: Store, case_id: str, held_back: bool) -> Iterator[tupl
         except InputError:  # one damaged original should not stop the rest
             continue
         yield picture, film.fields[number], cells.where(cells.field == number)
+
+
+def _look_alikes(case: Case) -> Cells:
+    """What the models took for an infected red cell and a reviewer for no red cell at all, as cleared suspects."""
+    corrected = case.corrected
+    gone = corrected.ids[corrected.rejected | ~corrected.everything.cells.is_kind("red")]
+    cells = case.analyzed.where(gone[gone >= 0])
+    return cells.where(cells.infected).updated(slice(None), reviewed=True, infected=False, whole=False)

@@ -13,7 +13,20 @@ from fastapi.staticfiles import StaticFiles
 
 from hemoscope.web import errors
 from hemoscope.web.guard import Guard
-from hemoscope.web.routes import accounts, alerts, cases, cbc_lists, laboratory, live, pictures, review, screening, site
+from hemoscope.web.routes import (
+    accounts,
+    agreement,
+    alerts,
+    cases,
+    cbc_lists,
+    daily_checks,
+    laboratory,
+    live,
+    pictures,
+    review,
+    screening,
+    site,
+)
 from hemoscope.web.service import Service
 from hemoscope.web.settings import MB
 
@@ -47,6 +60,8 @@ def create_app(service: Service) -> FastAPI:
     token = [Security(HTTPBearer(auto_error=False))]  # for the docs; the guard does the checking
     include = partial(app.include_router, prefix=_PREFIX, dependencies=token, responses=errors.PROBLEMS)
     include(screening.router)
+    include(agreement.router)
+    include(daily_checks.router, max_body_size=service.settings.max_upload_mb * MB)
     include(cases.upload_router, max_body_size=service.settings.max_upload_mb * MB)
     include(live.router, max_body_size=live.MAX_FRAME_BYTES)
     include(laboratory.upload_router, max_body_size=20 * MB)

@@ -4,7 +4,7 @@ import { ask, connection, write } from "./lib/api.js";
 import { button, fill, h, repeat } from "./lib/dom.js";
 import { badge, count, number } from "./lib/words.js";
 
-const SECTIONS = { "": "Worklist", cbc: "CBC lists", cell: "Try one cell", settings: "Settings" };
+const SECTIONS = { "": "Worklist", cbc: "CBC lists", cell: "Try one cell", quality: "Quality", settings: "Settings" };
 
 export function frame(user, section, signal) {
   const current = section in SECTIONS ? section : "";

@@ -13,6 +13,7 @@ import { cbcListPage } from "./pages/cbc-list.js";
 import { cbcListsPage } from "./pages/cbc-lists.js";
 import { cellPage } from "./pages/cell.js";
 import { newCasePage } from "./pages/new-case.js";
+import { qualityPage } from "./pages/quality.js";
 import { settingsPage } from "./pages/settings.js";
 import { linkPage, signInAgain, signInPage } from "./pages/sign-in.js";
 import { worklistPage } from "./pages/worklist.js";
@@ -25,7 +26,14 @@ let session = null;
 let leaving = new AbortController();
 
 function pageFor(section, id) {
-  const pages = { new: newCasePage, cases: casePage, live: livePage, cell: cellPage, settings: settingsPage };
+  const pages = {
+    new: newCasePage,
+    cases: casePage,
+    live: livePage,
+    cell: cellPage,
+    quality: qualityPage,
+    settings: settingsPage,
+  };
   return section === "cbc" ? (id ? cbcListPage : cbcListsPage) : (pages[section] ?? worklistPage);
 }
 

@@ -41,6 +41,22 @@ def _create_tables() -> None:
         return sa.Column(name, sa.Text(), nullable=False, **options)
 
     op.create_table(
+        "agreements",
+        *map(text, ("case_id", "models")),
+        sa.Column("number", sa.Integer(), autoincrement=False, nullable=False),
+        *(sa.Column(name, sa.JSON(), nullable=False) for name in ("cells", "findings")),
+        sa.PrimaryKeyConstraint("case_id", "number", name="pk_agreements"),
+        sa.ForeignKeyConstraint(["case_id"], ["cases.id"], name="fk_agreements_case_id", ondelete="CASCADE"),
+    )
+    op.create_table(
+        "daily_checks",
+        *map(text, ("id", "user_name", "stain_lot", "comment")),
+        sa.Column("at", sa.DateTime(), nullable=False, index=True),
+        *(sa.Column(name, sa.Boolean(), nullable=False) for name in ("starts_baseline", "passed")),
+        *(sa.Column(name, sa.JSON(), nullable=False) for name in ("measured", "verdict")),
+        sa.PrimaryKeyConstraint("id", name="pk_daily_checks"),
+    )
+    op.create_table(
         "receipts",
         *map(text, ("key", "digest", "made")),
         sa.Column("at", sa.DateTime(), nullable=False, index=True),
@@ -122,6 +138,7 @@ def _add_columns() -> None:
     op.add_column("cases", sa.Column("as_signed", sa.JSON()))
     op.add_column("cases", sa.Column("referral", sa.JSON()))
     op.add_column("cases", sa.Column("urgent", sa.JSON()))
+    op.add_column("cases", sa.Column("failed_check", sa.JSON()))
     op.add_column("photos", sa.Column("part", sa.Integer()))
     op.add_column("alerts", sa.Column("withdrawn_at", sa.DateTime()))
     op.add_column("deliveries", sa.Column("handled_by", sa.Text()))

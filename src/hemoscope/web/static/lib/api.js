@@ -38,8 +38,8 @@ export async function write(method, path, body, { key = newKey(), ...options } =
   }
 }
 
-export async function download(path) {
-  const reply = await exchange("GET", path, undefined, { type: "blob" });
+export async function download(path, body) {
+  const reply = await exchange(body === undefined ? "GET" : "POST", path, body, { type: "blob" });
   if (reply.status !== 200) throw await refusal(reply);
   const link = document.createElement("a");
   link.href = URL.createObjectURL(reply.response);

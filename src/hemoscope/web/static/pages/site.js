@@ -10,7 +10,7 @@ export async function siteCard(reload, user) {
   const site = await ask("/site");
   const working = h("span.muted", { role: "status" });
   const learn = async () => {
-    working.textContent = "Learning. This can take a minute or two…";
+    working.textContent = "Learning. This can take a few minutes…";
     await write("POST", "/site/learning", undefined, { slow: true }).finally(() => (working.textContent = ""));
     await reload();
   };
@@ -31,7 +31,7 @@ export async function siteCard(reload, user) {
     ),
     h(
       "p.muted",
-      "The models can learn this lab’s cells from signed cases. A third of the patients are held back as a test, and a new version is kept only if it does better on them. It applies to photos added afterward.",
+      "The models can learn this lab’s cells from signed cases. A third of the patients are held back as a test, and a new version is kept only if it does clearly better on them. It applies to photos added afterward.",
     ),
     site.attempts.length > 0 && outcome(site.attempts[0]),
     site.versions.length > 0 &&
@@ -42,9 +42,11 @@ export async function siteCard(reload, user) {
   ];
 }
 
-function outcome({ version, before, after, cells, held_back, at }) {
+function outcome({ version, before, after, cells, held_back, at, objection }) {
   const tested = Object.values(held_back).filter(Boolean).length;
-  const verdict = version ? `Better, so it became version ${version}.` : "No better, so the profile stayed as it was.";
+  const verdict = version
+    ? `Better, so it became version ${version}.`
+    : `${objection ?? "It was no better."} The profile stayed as it was.`;
   return h(
     `.notice${version ? ".signed" : ""}`,
     h(
