@@ -2,7 +2,7 @@
 
 import { button, dialog, h, table } from "../lib/dom.js";
 import { cameraButton, fileButton } from "../lib/files.js";
-import { caseBadge, count, meter, moment, number, percent } from "../lib/words.js";
+import { caseBadge, count, meter, moment, number, patientAge, percent } from "../lib/words.js";
 import { editDetails, exportReport } from "./dialogs.js";
 import { addFiles } from "./photos.js";
 import { signCase } from "./signing.js";
@@ -12,7 +12,7 @@ export function header(review) {
   const { age_years, sex, collected_at, clinician } = view.details;
   const facts = [
     view.ids.patient_id ? `Patient ${view.ids.patient_id}` : "No patient ID",
-    age_years != null && `${age_years} y`,
+    age_years != null && patientAge(age_years),
     sex,
     collected_at && `collected ${moment(collected_at)}`,
     clinician,
@@ -20,8 +20,9 @@ export function header(review) {
   const take = (files) => addFiles(review, files);
   const amend = () => review.send("POST", "/amendment");
   const step = (text, way) => button(text, () => review.step(way), "", { disabled: !view[way], title: view[way] });
+  const signWhenSaved = () => review.reload().then(() => signCase(review)); // after the changes under way
   const waiting = review.busy || review.uploads.sending > 0;
-  const sign = button(view.version ? "Sign the amendment" : "Sign", () => signCase(review), ".primary", {
+  const sign = button(view.version ? "Sign the amendment" : "Sign", signWhenSaved, ".primary", {
     disabled: waiting,
     title: waiting ? "Wait for the photos to be analyzed" : null,
   });

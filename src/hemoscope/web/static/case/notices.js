@@ -9,7 +9,7 @@ import { isRepeat } from "./photos.js";
 export function notices(review, alertLines, showPhotos) {
   const { view } = review;
   return [
-    alertLines.draw(view.alerts.filter((each) => !each.acknowledged_at)),
+    alertLines.draw(view.alerts.filter((each) => !each.acknowledged_at)).at(-1), // a specimen has one alert at a time
     undeliveredLines(
       view.undelivered,
       () => null,

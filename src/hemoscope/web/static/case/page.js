@@ -14,6 +14,7 @@ import { addFiles, photosPane } from "./photos.js";
 import { Review } from "./review.js";
 import { summary } from "./summary.js";
 import { Thumbnails } from "./thumbnails.js";
+import { loadViewer } from "./viewer.js";
 
 const CELL_TABS = {
   white: "White cells",
@@ -83,6 +84,7 @@ export async function casePage({ id, signal, types, user }) {
   review.uploads.addEventListener("progress", () => fill(top, header(review)), { signal });
   addEventListener("keydown", onKey, { signal });
   draw();
+  setTimeout(() => loadViewer().catch(() => {}), 1000);
   const page = h(".case", top, banners, h(".case-body", side, h(".work", tabs, pane)));
   return acceptDrops(page, (files) => addFiles(review, files));
 }

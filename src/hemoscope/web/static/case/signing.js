@@ -9,7 +9,7 @@ export function signCase(review) {
   const { version, versions, unsignable, details } = review.view;
   const asksForIds = !details.specimen_id || !details.patient_id;
   if (unsignable && !asksForIds) return toast(unsignable, "error");
-  const report = h(".stack");
+  const report = h(".stack.signed-for", { tabindex: -1, autofocus: !asksForIds }); // so that it opens at its top
   const ids = h(".fields", idFields({ required: true }));
   const draft = new DetailsDraft(ids);
   const send = senderFor(review, (view) => {

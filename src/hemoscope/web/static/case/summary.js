@@ -93,7 +93,7 @@ function bloodCount(review) {
     cbc
       ? [
           h(".cbc-values", mainValues(cbc).map(value)),
-          cbc.flags?.length > 0 && h("small", `Analyzer’s flags: ${cbc.flags.join(", ")}`),
+          cbc.flags.length > 0 && h("small", `Analyzer’s flags: ${cbc.flags.join(", ")}`),
           cbc.problems.map((text) => h("small.problem", inPageWords(text))),
         ]
       : h("p.muted", "None given."),

@@ -9,7 +9,7 @@ const PANS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDo
 const ZOOMS = { "+": 1.4, "=": 1.4, "-": 1 / 1.4 };
 let loading = null;
 
-/** The library is larger than all the pages together, so only a case loads it. */
+/** The library is larger than all the pages together, so only a case loads it, once its cells are shown. */
 export function loadViewer() {
   return (loading ??= new Promise((resolve, reject) => {
     const onerror = () => {
@@ -27,6 +27,7 @@ export function loadViewer() {
 export class Viewer {
   #marks = h("canvas.marks");
   #dragon;
+  #aiming = false;
 
   /**
    * `element` must be on the page. `urlOf(query)` gives a region's address, `overlay(context)` draws the marks,
@@ -69,9 +70,9 @@ export class Viewer {
     return viewport.viewportToImageZoom(viewport.getZoom(true));
   }
 
-  /** Where Enter taps, if the keyboard is in use. */
+  /** Where Enter taps, once the arrows are in use. Until then it would only hide the cell in the middle. */
   get cursor() {
-    return this.#dragon.canvas.matches(":focus-visible") ? this.#center() : null;
+    return this.#aiming && this.#dragon.canvas.matches(":focus") ? this.#center() : null;
   }
 
   fit() {
@@ -88,7 +89,6 @@ export class Viewer {
 
   close() {
     this.#dragon.destroy();
-    this.draw = () => {};
   }
 
   draw() {
@@ -126,6 +126,7 @@ export class Viewer {
     const { key, shiftKey } = event.originalEvent;
     event.preventDefaultAction = true;
     if (key in PANS) {
+      this.#aiming = true;
       const step = (shiftKey ? PAN_PX.coarse : PAN_PX.fine) / this.zoom;
       const within = (value, axis) => Math.max(0, Math.min(this.size[axis] - 1, value + step * PANS[key][axis]));
       this.#look(this.#center().map(within), this.zoom);

@@ -7,7 +7,7 @@ export const sampleName = (sample) => sample.id ?? `Row ${sample.row}`;
 /** A value as the analyzer gave it: four digits hold any count, and one beyond its range keeps its sign. */
 export function valueText({ values, bounds }, key) {
   if (values[key] == null) return "–";
-  return (bounds?.[key] ?? "") + values[key].toLocaleString("en-US", { maximumSignificantDigits: 4 });
+  return (bounds[key] ?? "") + values[key].toLocaleString("en-US", { maximumSignificantDigits: 4 });
 }
 
 export function mainValues(sample) {

@@ -34,6 +34,13 @@ export const shortMoment = (iso) =>
     hourCycle: "h23",
   });
 
+/** A newborn's limits go by days, and an infant's by months. */
+export function patientAge(years) {
+  const days = Math.floor(years * 365.25 + 0.01);
+  if (days < 60) return count(days, "day");
+  return years < 2 ? count(Math.floor(years * 12 + 0.01), "month") : `${Math.floor(years)} y`;
+}
+
 export function age(iso) {
   const minutes = Math.max(0, Math.floor((Date.now() - new Date(iso)) / 60_000));
   const text =

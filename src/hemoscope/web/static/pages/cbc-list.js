@@ -65,7 +65,7 @@ export function levelCounts({ levels }) {
 }
 
 function fileNotes({ notes, set_aside = [] }) {
-  const aside = set_aside.map((each) => `${sampleName(each)} (${each.reason.replace(/\.$/, "")})`);
+  const aside = set_aside.map((each) => `${sampleName(each)}, ${each.reason}`);
   const first = aside.slice(0, 5).join("; ");
   return h(
     ".file-notes",
@@ -86,15 +86,17 @@ const header = () => [
 
 /** What the screen and the paper both show of a tube. */
 function tubeCells(sample, ...afterAdvice) {
-  const { level, patient_id, ward, collected_at, advice, headline, result, flags = [], marks = {}, problems } = sample;
+  const { level, patient_id, ward, collected_at, advice, headline, result, flags, marks, problems } = sample;
   const value = (key) =>
     h(
       "td.value",
       h("span.folded", `${VALUES[key][0]} `),
       valueText(sample, key),
-      marks[key] && h("abbr", { title: `The analyzer marks this value: ${marks[key].replace("_", " ")}` }, "*"),
+      marks[key] &&
+        !sample.bounds[key] &&
+        h("abbr", { title: `The analyzer marks this value: ${marks[key].replace("_", " ")}` }, "*"),
     );
-  const lead = advice ? [h("strong", advice), " "] : null;
+  const unnamedFlags = flags.filter((flag) => !headline?.includes(flag));
   return [
     h("td", level === "insufficient" ? badge(level, "Not screened") : badge(level)),
     h("td.id", h("strong", sampleName(sample)), patient_id !== sample.id && h("small", patient_id)),
@@ -102,9 +104,10 @@ function tubeCells(sample, ...afterAdvice) {
     COLUMNS.map(value),
     h(
       "td.wide",
-      h("p", lead, headline || (advice ? "" : (sample.findings[0]?.text ?? result)), " ", afterAdvice),
+      h("p", advice ? h("strong", advice) : result, " ", afterAdvice),
+      headline && h("small", headline),
       sample.replaced && h("small", "A later run or a correction has replaced this result."),
-      flags.length > 0 && h("small", `Analyzer’s flags: ${flags.join(", ")}`),
+      unnamedFlags.length > 0 && h("small", `Analyzer’s flags: ${unnamedFlags.join(", ")}`),
       problems.map((text) => h("small.problem", inPageWords(text))),
     ),
   ];
@@ -132,7 +135,10 @@ function sampleLines(path, sample, opened, reload) {
     button("Details", toggle, ".link", { "aria-expanded": !why.hidden, "data-key": `details ${row}` });
   const answer =
     alert && (acknowledged_by ? acknowledged(alert, acknowledged_by, reload) : acknowledgeButton(alert, reload));
-  return [h("tr", tubeCells(sample, more), h("td.ends", h(".row", answer, film(path, sample)))), why];
+  return [
+    h("tr", tubeCells(sample, more), h("td.ends", h(".row", answer && h(".answer", answer), film(path, sample)))),
+    why,
+  ];
 }
 
 function film(path, sample) {

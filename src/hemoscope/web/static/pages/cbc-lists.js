@@ -31,8 +31,9 @@ export async function cbcListsPage({ user, signal, visit }) {
     try {
       const body = formData({ file, clinician_email: email.value, cbc_options: options.text() });
       const made = await write("POST", "/cbc-lists", body);
-      say(h("a", { href: `#/cbc/${made.id}` }, made.repeated ? "was read before" : "is read"));
-      line.classList.add("read");
+      say(h("a", { href: `#/cbc/${made.id}` }, "was read before"));
+      if (made.repeated) line.classList.add("read");
+      else line.remove();
       return made;
     } catch (error) {
       const again = () => {
@@ -58,9 +59,13 @@ export async function cbcListsPage({ user, signal, visit }) {
     for (const [position, file] of files.entries()) made.push(await read(file, lines[position]));
     dispatchEvent(new Event("alerts-changed"));
     if (signal.aborted) return;
-    if (outcomes.children.length > 1 || !made[0]) return list.load(0);
-    if (made[0].repeated) toast("This file was read before. Here is its list.");
-    location.hash = `#/cbc/${made[0].id}`;
+    if (files.length === 1 && made[0] && !outcomes.querySelector(".given:not(.read)")) {
+      if (made[0].repeated) toast("This file was read before. Here is its list.");
+      location.hash = `#/cbc/${made[0].id}`;
+    } else {
+      toast(`${made.filter(Boolean).length} of ${count(files.length, "file")} read.`);
+      await list.load(0);
+    }
   };
 
   for (const line of outcomes.querySelectorAll(".read")) line.remove();
@@ -86,7 +91,10 @@ function listLine({ id, name, created_at, summary, open_alerts, failed_messages 
   return [
     h("a", { href: `#/cbc/${id}` }, name),
     moment(created_at),
-    count(summary.samples, "sample"),
+    [
+      count(summary.samples, "sample"),
+      summary.set_aside?.length > 0 && h("small", `${number(summary.set_aside.length)} set aside`),
+    ],
     h(".row", levelCounts(summary)),
     [
       open_alerts > 0 && h("strong", `${number(open_alerts)} to acknowledge`),

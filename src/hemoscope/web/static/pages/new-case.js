@@ -30,7 +30,8 @@ class Draft {
     const fields = detailFields();
     this.specimen = new DetailsDraft(fields);
     const take = (files) => this.#take(files);
-    const hint = "Photos or a video of one film from any microscope camera or phone, or a scanned slide. You can add more later.";
+    const hint =
+      "Photos or a video of one film from any microscope camera or phone, or a scanned slide. You can add more later.";
     const live = [
       button("Count live at the microscope", () => this.#start("live")),
       button("Try it without a microscope", startPractice, ".link"),
@@ -39,7 +40,13 @@ class Draft {
       h("section.card.stack", h("h2", title, note && h("small", note)), content);
     const sections = h(
       ".new-case",
-      section("Photos", "", dropZone("Drop photos or a folder here", hint, photoButtons(take)), this.#chosen, h(".row", live)),
+      section(
+        "Photos",
+        "",
+        dropZone("Drop photos or a folder here", hint, photoButtons(take)),
+        this.#chosen,
+        h(".row", live),
+      ),
       section("Specimen", "The two IDs are needed only to sign.", fields, this.#existing),
       section("Blood count", "Optional.", this.#count.element),
     );
