@@ -12,8 +12,8 @@ from links.peers import ACK, ENQ, EOT, NAK, dial, frame, oru, say, send_astm, se
 from hemoscope.core.errors import InputError
 from hemoscope.links import astm, mllp, simulator
 from hemoscope.links.access import Access
-from hemoscope.links.delivery import NotKept
 from hemoscope.links.fingerprint import fingerprint
+from hemoscope.links.incoming import NotKept
 from hemoscope.links.listener import Listener
 
 H, L = b"H|\\^&|||XN\r", b"L|1|N\r"
@@ -26,10 +26,10 @@ def patient(number):
 class Inbox(list):
     full = False
 
-    def __call__(self, delivery):
+    def __call__(self, messages):
         if self.full:
             raise NotKept
-        self.append(delivery)
+        self.extend(messages)
 
 
 @pytest.fixture

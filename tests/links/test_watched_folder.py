@@ -1,8 +1,8 @@
 import pytest
 from links.peers import oru
 
-from hemoscope.links.delivery import NotKept
 from hemoscope.links.folder import WatchedFolder, patience_s
+from hemoscope.links.incoming import NotKept
 
 ASTM = b"H|\\^&|||XN\rP|1\rO|1|S1\rR|1|^^^HGB|14|g/dL\rL|1|N\r"
 
@@ -29,10 +29,10 @@ def test_a_file_that_ends_early_is_given_time(tmp_path, content, whole):
 def test_a_file_that_cannot_be_stored_is_shown_and_taken_later(tmp_path):
     kept, full = [], [True]
 
-    def keep(delivery):
+    def keep(messages):
         if full:
             raise NotKept
-        kept.append(delivery)
+        kept.extend(messages)
 
     (tmp_path / "in").mkdir()
     for name in ("a.astm", "scatter.png"):
@@ -42,7 +42,7 @@ def test_a_file_that_cannot_be_stored_is_shown_and_taken_later(tmp_path):
     assert "a.astm cannot be taken yet" in watched.trouble.text
     full.clear()
     watched.look(), watched.look()
-    assert [(each.sender, each.content) for each in kept] == [("a.astm", ASTM)] and watched.trouble is None
+    assert [(each.sender, each.content) for each in kept] == [("a.astm", ASTM.strip())] and watched.trouble is None
     (tmp_path / "in").rename(tmp_path / "away")
     watched.look()
     assert "cannot be listed" in watched.trouble.text

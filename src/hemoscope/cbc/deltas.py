@@ -9,6 +9,7 @@ import numpy as np
 import polars as pl
 
 from hemoscope.cbc.counts import Counts
+from hemoscope.cbc.identity import disagreement
 from hemoscope.cbc.limits import CbcLimits
 from hemoscope.cbc.reading.reader import Reading
 from hemoscope.cbc.remarks import Numbers, Remarks
@@ -17,14 +18,15 @@ from hemoscope.core.advice import MAKE_FILM, Advice, Step
 from hemoscope.core.arrays import Mask, Rows
 
 _CHECKED = ("hb", "mcv", "wbc", "plt")
-_SCHEMA = {"id": pl.String, "collected_at": pl.String} | dict.fromkeys(_CHECKED, pl.Float64)
+_SCHEMA = {"id": pl.String, "collected_at": pl.String} | dict.fromkeys(_CHECKED, pl.Float64) | {"clash": pl.String}
+CHECK_WHOSE = Advice((Step("rerun", "check whose tube it is"),))
 
 
 @dataclass(frozen=True, eq=False)
 class Earlier:
     """For each sample, the one before it; nulls where there is none. No lines at all where no sample has one."""
 
-    frame: pl.DataFrame
+    frame: pl.DataFrame  # `clash` names what shows the earlier sample to be another person's; its values are then null
 
     def __getitem__(self, key: str) -> Numbers:
         return self.frame[key].to_numpy()
@@ -34,10 +36,11 @@ class Earlier:
         if self.frame.is_empty():
             return [None] * len(indices)
         return [
-            {"id": name, "collected_at": time, "values": values}
+            {"id": name, "collected_at": time, "values": values} | ({"clash": clash} if clash else {})
             if (values := {key: value for key, value in zip(_CHECKED, numbers, strict=True) if value is not None})
+            or clash
             else None
-            for name, time, *numbers in self.frame[indices].rows()
+            for name, time, *numbers, clash in self.frame[indices].rows()
         ]
 
 
@@ -59,12 +62,23 @@ def earlier_in_file(reading: Reading, limits: CbcLimits) -> Earlier:
     new_patient, new_id, new_time, unnamed = (column.to_numpy() for column in changes)
     new_tube = new_patient | new_id | (new_time & (unnamed | (np.diff(day, prepend=0) >= 1)))
     start = np.maximum.accumulate(np.where(new_tube, np.arange(len(index)), 0))
-    follows = ~new_patient[start] & (day - day[start - 1] <= limits.delta_days)
+    clashes = _clashes(reading, index, index[start - 1])
+    follows = ~new_patient[start] & ((day - day[start - 1] <= limits.delta_days) | clashes.is_not_null().to_numpy())
     before = np.full(len(days), -1)
     before[index[follows]] = index[start[follows] - 1]
     values = {key: pl.Series(reading.counts[key], nan_to_null=True) for key in _CHECKED}
     frame = pl.DataFrame({"id": reading.ids, "collected_at": reading.times.iso, **values})
-    return Earlier(frame.select(pl.all().gather(pl.Series(before).replace(-1, None))))
+    frame = frame.select(pl.all().gather(pl.Series(before).replace(-1, None)))
+    clash = pl.repeat(None, len(days), dtype=pl.String, eager=True).scatter(index[follows], clashes.filter(follows))
+    return Earlier(frame.with_columns(pl.when(clash.is_null()).then(pl.col(_CHECKED)), clash=clash))
+
+
+def _clashes(reading: Reading, these: Rows, those: Rows) -> pl.Series:
+    """As `disagreement` words them, for pairs of rows."""
+    male = reading.counts.patients.male
+    sex, born = pl.Series(abs(male[these] - male[those]) == 1), reading.born[these] != reading.born[those]
+    differences = (pl.when(differs).then(pl.lit(name)) for name, differs in (("birth date", born), ("sex", sex)))
+    return pl.select(pl.concat_str(differences, separator=" and ", ignore_nulls=True).replace("", None)).to_series()
 
 
 def earlier_of(samples: Sequence[tuple[Sample, Sequence[Sample]]], limits: CbcLimits) -> Earlier:
@@ -72,9 +86,7 @@ def earlier_of(samples: Sequence[tuple[Sample, Sequence[Sample]]], limits: CbcLi
     records = [_latest(sample, others, limits) or {} for sample, others in samples]
     if not any(records):
         return _NONE
-    lines = [
-        {"id": each.get("id"), "collected_at": each.get("collected_at"), **each.get("values", {})} for each in records
-    ]
+    lines = [{name: each.get(name) for name in _SCHEMA} | each.get("values", {}) for each in records]
     return Earlier(pl.DataFrame(lines, _SCHEMA))
 
 
@@ -89,8 +101,10 @@ def _latest(sample: Sample, others: Sequence[Sample], limits: CbcLimits) -> Mapp
         same_tube = other.id == sample.id and (gap == 0 or (gap < 1 and sample.id != sample.patient_id))
         return np.nan if same_tube else gap
 
-    recent = [other for other in reversed(others) if 0 <= days_before(other) <= limits.delta_days]
-    if (last := min(recent, key=days_before, default=None)) is None:
+    last = min((other for other in reversed(others) if days_before(other) >= 0), key=days_before, default=None)
+    if last and (clash := disagreement(sample, last)):
+        return {"id": last.id, "collected_at": last.collected_at, "values": {}, "clash": clash}
+    if last is None or days_before(last) > limits.delta_days:
         return sample.earlier
     values = {key: last.values[key] for key in _CHECKED if key in last.values}
     return {"id": last.id, "collected_at": last.collected_at, "values": values}
@@ -107,6 +121,10 @@ def report_deltas(counts: Counts, earlier: Earlier, limits: CbcLimits, remarks: 
         headline = label + " {} to {} since {}"
         remarks.finding(rows, f"delta_{key}", "review", headline, *fillings, advice=advice, about=(key,), weight=weight)
 
+    clash, headline = earlier.frame["clash"], "Sample {} has this patient id and another {}"
+    rows, detail = clash.is_not_null().to_numpy(), "The two were not compared."
+    remarks.finding(rows, "other_person", "review", headline, since, clash, detail=detail, advice=CHECK_WHOSE, weight=2)
+
     def moved(key: str, fold: float) -> Mask:
         low, high = np.minimum(counts[key], earlier[key]), np.maximum(counts[key], earlier[key])
         return (high >= fold * low) & (high > low)
@@ -115,7 +133,7 @@ def report_deltas(counts: Counts, earlier: Earlier, limits: CbcLimits, remarks: 
     report(change <= -limits.delta_hb, "hb", "Hb", Advice((Step("rerun", "check for bleeding, or the wrong tube"),)), 2)
     advice = Advice((Step("rerun", "check for a transfusion, or the wrong tube"),))
     report(change >= limits.delta_hb, "hb", "Hb", advice, 1)
-    report(resized, "mcv", "MCV", Advice((Step("rerun", "check whose tube it is"),), "ISLH rule 12"), 1.9)
+    report(resized, "mcv", "MCV", Advice(CHECK_WHOSE.steps, "ISLH rule 12"), 1.9)
     report(moved("plt", limits.delta_plt_fold), "plt", "Platelets", Advice((MAKE_FILM,), "ISLH rule 8"))
     outside = (counts["wbc"] < limits.film_wbc_low) | (counts["wbc"] > limits.film_wbc_high)
     report(moved("wbc", limits.delta_wbc_fold) & outside, "wbc", "WBC", Advice((MAKE_FILM,), "ISLH rule 6"))

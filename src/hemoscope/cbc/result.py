@@ -131,6 +131,7 @@ class CbcResult:
         about = {"age": patients.age_years, "male": patients.male, "pregnant": patients.pregnant}
         named = {"patient_id": reading.patient_ids, "ward": reading.wards, "collected_at": reading.times.iso}
         own = self.summary.with_columns(**named).drop("leukemia_score")[indices]
+        own = own.with_columns(born=reading.born[indices].cast(pl.String))
         lines = zip(
             indices.tolist(),
             own.with_columns(pl.col("result").replace(_WORDS)).iter_rows(named=True),

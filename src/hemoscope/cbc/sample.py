@@ -45,6 +45,8 @@ class Sample:
     action: str | None = None  # "phone", "rerun" and "film" in the order in which to do them, or "review"
     advice: str | None = None  # the same in words
     priority: float = 0  # the larger comes first, also between files
+    born: str | None = None  # ISO 8601, where the day is given
+    explained: Mapping[str, str] = field(default_factory=dict)  # by a finding's code: why it needs no further film
 
     @property
     def bounds(self) -> dict[str, str]:
@@ -64,6 +66,11 @@ class Sample:
         evidence = Evidence.of_values({"count_patient": self.patient_id, "film_patient": patient_id})
         return replace(self, findings=(Finding("other_patient", "review", headline, evidence=evidence), *self.findings))
 
+    def doubting(self, headline: str) -> Self:
+        """With a doubt about whose blood it is. `rescreen` then gives it the level and the action for that."""
+        others = (finding for finding in self.findings if finding.code != "identity")
+        return replace(self, findings=(Finding("identity", "review", headline), *others))
+
     def to_dict(self) -> dict[str, Any]:
         return {
             **vars(self),
@@ -75,6 +82,7 @@ class Sample:
             "contributions": dict(self.contributions),
             "flags": list(self.flags),
             "marks": dict(self.marks),
+            "explained": dict(self.explained),
             "bounds": self.bounds,
             "headline": self.headline,
         }

@@ -12,7 +12,7 @@ import polars as pl
 from hemoscope.cbc.analytes import ANALYTES, CORE
 from hemoscope.cbc.anemia import PATIENT_CAVEATS, anemia_chance, report_anemia
 from hemoscope.cbc.counts import Counts
-from hemoscope.cbc.deltas import Earlier, earlier_in_file, earlier_of, report_deltas
+from hemoscope.cbc.deltas import CHECK_WHOSE, Earlier, earlier_in_file, earlier_of, report_deltas
 from hemoscope.cbc.flags import BLASTS, CLUMPS
 from hemoscope.cbc.leukemia import Model, Scores, load_model
 from hemoscope.cbc.limits import CbcLimits
@@ -22,6 +22,7 @@ from hemoscope.cbc.reading.sources import Source, read_table
 from hemoscope.cbc.reading.stored import reading_of
 from hemoscope.cbc.reliability import report_flags, report_marks, without_clumped_red_cells
 from hemoscope.cbc.remarks import Numbers, Remarks
+from hemoscope.cbc.repeat_films import without_repeat_films
 from hemoscope.cbc.result import CbcResult
 from hemoscope.cbc.rules import LOOK_FOR_BLASTS, report_rules
 from hemoscope.cbc.sample import Sample, Sex
@@ -92,7 +93,12 @@ def rescreen_all(
     """Each sample with its patient's other samples, as for `rescreen`, in one pass."""
     own_limits, model = _settings(limits, models)
     reading, earlier = reading_of([sample for sample, _ in samples]), earlier_of(samples, own_limits)
-    screened = _screened("", reading, earlier, Remarks(), own_limits, model).samples()
+    remarks, found = Remarks(), [{each.code: each.headline for each in sample.findings} for sample, _ in samples]
+    doubts = pl.Series([each.get("identity") for each in found], dtype=pl.String)
+    remarks.finding(doubts.is_not_null().to_numpy(), "identity", "review", "{}", doubts, advice=CHECK_WHOSE, weight=2)
+    result = _screened("", reading, earlier, remarks, own_limits, model)
+    explained = [sample.explained for sample, _ in samples]
+    screened = replace(result, remarks=without_repeat_films(result.remarks, explained)).samples()
     return [_with_its_reading(new, old) for new, (old, _) in zip(screened, samples, strict=True)]
 
 
@@ -101,8 +107,13 @@ def _with_its_reading(new: Sample, old: Sample) -> Sample:
     problems = [text for text in old.problems if text not in (_NOTHING_USABLE, _NOT_NORMAL)]
     notes = [text for text in old.caveats if text not in new.caveats and not text.startswith(PATIENT_CAVEATS)]
     other = [finding for finding in old.findings if finding.code == "other_patient"]
+    codes = {finding.code.removeprefix("critical_") for finding in new.findings}
     return replace(
-        new, findings=(*other, *new.findings), problems=(*problems, *new.problems), caveats=(*new.caveats, *notes)
+        new,
+        findings=(*other, *new.findings),
+        problems=(*problems, *new.problems),
+        caveats=(*new.caveats, *notes),
+        explained={code: reason for code, reason in old.explained.items() if code in codes},
     )
 
 

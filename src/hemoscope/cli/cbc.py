@@ -81,16 +81,16 @@ def screen_file(
     return screen_cbc(
         file,
         models=models,
-        columns=_pairs("--column", columns),
-        units=_pairs("--unit", units),
-        sex_codes=_pairs("--sex-code", sex_codes),
+        columns=pairs("--column", columns),
+        units=pairs("--unit", units),
+        sex_codes=pairs("--sex-code", sex_codes),
         sheet=sheet,
         encoding=encoding,
         limits=limits,
     )
 
 
-def _pairs(option: str, given: list[str] | None) -> dict[str, str]:
+def pairs(option: str, given: list[str] | None) -> dict[str, str]:
     split = [text.rpartition("=") for text in given or ()]
     if wrong := [value for key, _, value in split if not key.strip()]:
         raise InputError(f"{option} '{wrong[0]}': expected two parts with '=' between them; see 'hemoscope cbc --help'")

@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from hemoscope.cli import backup, batch, cbc, cells, demo, export, film, serve, site, token, user, verify
+from hemoscope.cli import backup, batch, cbc, cells, demo, export, film, serve, simulate, site, token, user, verify
 from hemoscope.core.errors import InputError
 
 USAGE_ERROR = 2
@@ -42,6 +42,7 @@ app.command()(demo.demo)
 app.command()(batch.batch)
 app.command()(verify.verify)
 app.command()(serve.serve)
+app.command()(simulate.simulate)
 app.command()(token.token)
 app.add_typer(site.app, name="site")
 app.add_typer(user.app, name="user")

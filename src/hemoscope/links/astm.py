@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from hemoscope.links.delivery import FILLER, SHOWN_BYTES, NotKept
+from hemoscope.links.incoming import FILLER, SHOWN_BYTES, NotKept
 from hemoscope.links.listener import Call
 from hemoscope.links.wire import TooLong, Wire
 

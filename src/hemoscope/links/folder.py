@@ -2,12 +2,13 @@
 
 import re
 import zipfile
+from itertools import pairwise
 from pathlib import Path
 
 from hemoscope.core.arrivals import Arrivals
 from hemoscope.core.errors import InputError
-from hemoscope.links.delivery import SHOWN_BYTES, Delivery, Keep, NotKept
 from hemoscope.links.envelope import Header
+from hemoscope.links.incoming import FILLER, SHOWN_BYTES, Incoming, Keep, NotKept
 from hemoscope.links.listener import Trouble
 
 MAX_FILE_MB = 32
@@ -15,6 +16,7 @@ _PICTURES = (".bmp", ".gif", ".jpg", ".jpeg", ".png", ".pdf")  # scattergrams an
 _CUT_SHORT_S, _PERHAPS_CUT_SHORT_S = 60.0, 10.0
 _TAIL_BYTES = 1 << 12
 _RESULT_STATUS_FIELD = 11
+_MESSAGE_START = re.compile(rb"(?:^|[\r\n\x0b]|\xef\xbb\xbf)(MSH[|#!][^\w\s]{3}|H[|!][\\@~][^\w\s]{2})")
 
 
 class WatchedFolder:
@@ -45,12 +47,21 @@ class WatchedFolder:
                 content, problem = file.read((MAX_FILE_MB << 20) + 1), None
             if len(content) > MAX_FILE_MB << 20:
                 content, problem = content[:SHOWN_BYTES], f"It is larger than {MAX_FILE_MB} MB."
-            self._keep(Delivery("folder", name, content, problem))
+            messages = [content] if problem else _split(content)
+            self._keep([Incoming("folder", name, each, problem) for each in messages])
             self._stuck.pop(path, None)
         except (OSError, NotKept) as error:
             cause = error.strerror if isinstance(error, OSError) else "the database cannot be written"
             self._stuck[path] = Trouble(f"{name} cannot be taken yet: {cause}.")
             self._arrivals.put_back(path)
+
+
+def _split(content: bytes) -> list[bytes]:
+    """HL7 and ASTM as single messages, so that each counts once however the file that holds it grows."""
+    starts = [found.start(1) for found in _MESSAGE_START.finditer(content)]
+    if not starts or starts[0] > _TAIL_BYTES:
+        return [content]
+    return [content[start:end].strip(FILLER) for start, end in pairwise([*starts, len(content)])]
 
 
 def patience_s(path: Path) -> float:

@@ -11,7 +11,7 @@ from datetime import UTC, datetime
 from hemoscope.core.addresses import listen
 from hemoscope.core.errors import InputError
 from hemoscope.links.access import Access
-from hemoscope.links.delivery import FILLER, Delivery, Keep, LinkName, NotKept
+from hemoscope.links.incoming import FILLER, Incoming, Keep, LinkName, NotKept
 from hemoscope.links.wire import TooLong, Wire
 
 # Any web page can make a browser post to a local port, with a forged result as the body.
@@ -30,7 +30,7 @@ class Call:
     inbox: Keep
 
     def keep(self, content: bytes, problem: str | None = None) -> None:
-        self.inbox(Delivery(self.link, self.sender, content, problem))
+        self.inbox([Incoming(self.link, self.sender, content, problem)])
 
     def keep_broken(self, content: bytes | bytearray, problem: str) -> None:
         """For people to see. It gets no acknowledgment, so nothing is lost if it cannot be stored."""

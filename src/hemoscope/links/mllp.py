@@ -1,7 +1,7 @@
 """HL7 over the minimal lower layer protocol: each message in a block, and one acknowledgment for each."""
 
-from hemoscope.links.delivery import FILLER, SHOWN_BYTES, NotKept
 from hemoscope.links.envelope import ORDER_TYPES, RESULT_TYPES, Header, acknowledgment
+from hemoscope.links.incoming import FILLER, SHOWN_BYTES, NotKept
 from hemoscope.links.listener import Call
 from hemoscope.links.wire import TooLong, Wire
 

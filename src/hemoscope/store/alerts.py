@@ -1,13 +1,13 @@
 """Alerts as people see them: listing, acknowledging, and dealing with a message that failed."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import sqlalchemy as sa
 
-from hemoscope.store import alerting, receipts, trail
+from hemoscope.store import alerting, calls, receipts, trail
 from hemoscope.store.accounts import User
-from hemoscope.store.database import Record
+from hemoscope.store.database import Record, select_among
 from hemoscope.store.errors import Conflict, NotFound
 from hemoscope.store.outbox import FAILED
 from hemoscope.store.schema import alerts, cases, deliveries, now
@@ -60,23 +60,32 @@ def of_specimen(db: sa.Connection, specimen: str) -> dict[str, list[dict[str, An
     }
 
 
+def latest_of(db: sa.Connection, specimens: Iterable[str]) -> dict[str, Record]:
+    """Each specimen's open alert, or else the last one that was acknowledged."""
+    open_last = alerts.select().where(alerts.c.withdrawn_at.is_(None)).order_by(OPEN, alerts.c.created_at)
+    return {each.specimen: each for each in select_among(db, open_last, alerts.c.specimen, specimens)}
+
+
 def count_open(db: sa.Connection) -> int:
     return db.scalar(sa.select(sa.func.count()).select_from(alerts).where(OPEN)) or 0
 
 
-def acknowledge(db: sa.Connection, alert_id: str, user: User) -> None:
+def acknowledge(db: sa.Connection, alert_id: str, user: User, call: calls.Call = calls.UNSAID) -> None:
     alert = _claimed(db, alert_id, user)
     if alert_id != public_id(alert):
         raise Conflict("This alert has changed since you saw it. Read it again, then acknowledge it.")
     if not (alert.acknowledged_at or alert.withdrawn_at):
         _set_acknowledged(db, alert, user, acknowledged_by=user.name, acknowledged_at=now())
-        _record(db, alert, user, "acknowledge", f"Acknowledged the alert: {alert.text}")
+        _record(db, alert, user, "acknowledge", f"Acknowledged the alert: {alert.text}{call.words}")
+    if not (alert.acknowledged_at or alert.withdrawn_at) or call.told:  # a call that was made is logged all the same
+        calls.record(db, alert, user, call)
 
 
 def reopen(db: sa.Connection, alert_id: str, user: User) -> None:
     """Take back an acknowledgment."""
     if (alert := _claimed(db, alert_id, user)).acknowledged_at:
         _set_acknowledged(db, alert, user, acknowledged_by=None, acknowledged_at=None)
+        calls.take_back(db, alert, user)
         _record(db, alert, user, "reopen", f"Took back the acknowledgment of the alert: {alert.text}")
 
 

@@ -4,6 +4,7 @@ import hashlib
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 import sqlalchemy as sa
@@ -11,12 +12,12 @@ import sqlalchemy as sa
 from hemoscope.cbc.sample import Sample
 from hemoscope.core.errors import InputError
 from hemoscope.core.findings import LEVELS
-from hemoscope.store import alerting, alerts, intake, receipts, runs, specimens
+from hemoscope.store import alerting, alerts, context, intake, receipts, runs, specimens
 from hemoscope.store.accounts import User
-from hemoscope.store.database import Record, insert_all, select_among
+from hemoscope.store.database import Record, insert_all
 from hemoscope.store.details import OLDEST_YEARS, Details
 from hemoscope.store.errors import NotFound
-from hemoscope.store.originals import display_name
+from hemoscope.store.originals import display_name, printable
 from hemoscope.store.outbox import FAILED
 from hemoscope.store.schema import alerts as alerts_table
 from hemoscope.store.schema import cbc_lists, deliveries, list_rows, new_id
@@ -50,8 +51,12 @@ def create_lists(store: Store, files: Sequence[CbcFile], clinician_email: str = 
     for file in files:
         if len(file.samples) > MAX_SAMPLES:
             raise InputError(f"{file.name}: a list holds at most {MAX_SAMPLES:,} samples, so split the file")
+    recipients = store.channels.recipients(clinician_email)
+    judged = iter(context.judged(store, [sample for file in files for sample in file.samples]))
     with store.database.writing() as db:
-        return [_create(db, file, clinician_email, store.channels.recipients(clinician_email)) for file in files]
+        return [
+            _create(db, each, list(islice(judged, len(each.samples))), clinician_email, recipients) for each in files
+        ]
 
 
 def list_heading(db: sa.Connection, list_id: str) -> dict[str, Any]:
@@ -135,18 +140,21 @@ def film_case(store: Store, user: User, list_id: str, row: int) -> str:
         sex=sample.sex,
         collected_at=collection_time(sample),
         clinician_email=run.clinician_email,
+        ward=printable(sample.ward or "")[:200],
     )
     one_for_this_specimen = replace(user, request=receipts.Request(f"film of {run.specimen}", ""))
     return intake.create_case(store, one_for_this_specimen, details, (), cbc).case_id
 
 
-def _create(db: sa.Connection, file: CbcFile, clinician_email: str, recipients: list[str]) -> tuple[str, bool]:
+def _create(
+    db: sa.Connection, file: CbcFile, judged: list[Sample], clinician_email: str, recipients: list[str]
+) -> tuple[str, bool]:
     digest = hashlib.sha256(file.content).hexdigest()
-    rows = dict(zip((each.row for each in file.samples), runs.record(db, file.samples, digest), strict=True))
+    rows = dict(zip((each.row for each in file.samples), runs.record(db, file.samples, digest, judged), strict=True))
     earlier = _earlier_list(db, digest, rows)
     list_id = earlier or new_id()
     if not earlier:
-        summary = {"samples": len(rows), "levels": Counter(each.level for each in file.samples)}
+        summary = {"samples": len(rows), "levels": Counter(each.level for each in judged)}
         summary |= {"notes": list(file.notes), "set_aside": list(file.set_aside)}
         heading = {"id": list_id, "name": display_name(file.name), "summary": summary}
         db.execute(cbc_lists.insert().values(**heading, sha256=digest, original=file.content))
@@ -178,9 +186,7 @@ def _headings(db: sa.Connection, query: Any) -> list[dict[str, Any]]:
 def _lines(db: sa.Connection, rows: Sequence[Record]) -> list[dict[str, Any]]:
     ids = [row.specimen for row in rows]
     films, clashes = specimens.first_cases(db, ids), specimens.clashes(db, ids)
-    standing = alerts_table.select().where(alerts_table.c.withdrawn_at.is_(None))
-    open_last = standing.order_by(alerts.OPEN, alerts_table.c.created_at)
-    alert_of = {each.specimen: each for each in select_among(db, open_last, alerts_table.c.specimen, ids)}
+    alert_of = alerts.latest_of(db, ids)
     lines = []
     for row in rows:
         film, alert = films.get(row.specimen), alert_of.get(row.specimen) if row.level == "urgent" else None

@@ -6,7 +6,7 @@ from functools import partial
 
 import sqlalchemy as sa
 
-from hemoscope.store import alerting, receipts, runs, specimens, trail
+from hemoscope.store import alerting, inbox, receipts, runs, specimens, trail
 from hemoscope.store.accounts import User
 from hemoscope.store.case import case_record
 from hemoscope.store.cbc_lists import list_heading
@@ -76,6 +76,7 @@ def delete_list(store: Store, list_id: str, user: User) -> None:
         its_runs = db.execute(listed.where(list_rows.c.list_id == list_id)).all()
         db.execute(alerts_table.update().where(alerts_table.c.list_id == list_id).values(list_id=None, row=None))
         db.execute(deliveries.update().where(deliveries.c.list_id == list_id).values(list_id=None))
+        inbox.erase_list(db, list_id)
         db.execute(cbc_lists.delete().where(cbc_lists.c.id == list_id))
         runs.forget_unused(db, (run.id for run in its_runs))
         specimens.forget_unused(db, (run.specimen for run in its_runs))

@@ -10,7 +10,7 @@ from hemoscope.store import runs, specimens
 from hemoscope.store.database import Record
 from hemoscope.store.details import Details
 from hemoscope.store.errors import Conflict
-from hemoscope.store.schema import alerts, cases
+from hemoscope.store.schema import alerts, calls, cases
 from hemoscope.store.schema import runs as runs_table
 from hemoscope.store.specimens import Specimen
 from hemoscope.store.tubes import Tube, differ, same
@@ -100,3 +100,4 @@ def _carry_alerts(db: sa.Connection, former: Specimen, specimen_id: str, tube: T
     renamed = differ(tube.specimen_id, former.tube.specimen_id) and not same(tube.patient_id, former.tube.patient_id)
     void: dict[str, Any] = {"grounds": []} if renamed or differ(tube.patient_id, former.tube.patient_id) else {}
     db.execute(alerts.update().where(alerts.c.specimen == former.id).values(specimen=specimen_id, **void))
+    db.execute(calls.update().where(calls.c.specimen == former.id).values(specimen=specimen_id))

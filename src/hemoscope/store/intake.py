@@ -9,7 +9,7 @@ import sqlalchemy as sa
 
 from hemoscope.cbc.sample import Sample
 from hemoscope.core.errors import InputError
-from hemoscope.store import conflicts, filing, receipts
+from hemoscope.store import conflicts, filing, lis_orders, receipts
 from hemoscope.store.accounts import User
 from hemoscope.store.blood_count import stored_cbc
 from hemoscope.store.case import Case
@@ -42,7 +42,10 @@ def create_case(
     store: Store, user: User, details: Details, uploads: Sequence[Upload] = (), cbc: Cbc | None = None
 ) -> Received:
     """Returns once the case and its files are on disk. A repeated request gives the first one's case."""
-    counts = _counts_for(store, details, cbc)
+    sample = cbc and sample_of_case(cbc.samples, details, cbc.row)
+    with store.database.reading() as db:
+        details = lis_orders.completed_details(db, details, sample, now())
+    counts = sample and stored_cbc(store, sample, details, now())
     case_id, request_key = new_id(), user.request and user.request.key
     with store.originals.staging(uploads) as staged:
         try:
@@ -55,7 +58,7 @@ def create_case(
                     refile(edit, details, counts, cbc.run_id if cbc else None)
                     edit.record("create", "Created the case", details=edit.values["details"])
                     if counts:
-                        _record_cbc(edit, counts)
+                        record_cbc(edit, counts)
                     if uploads:
                         _attach_photos(edit, staged)
                 store.originals.keep(staged, case_id)
@@ -91,7 +94,10 @@ def set_details(store: Store, case_id: str, user: User, seen: int, given: Mappin
         changes = {name: value for name, value in given.items() if value != old.get(name)}
         conflicts.check_unchanged(edit.before, seen, changes)
         details = Details.model_validate(old | changes)
-        counts = cbc and stored_cbc(Sample.from_dict(cbc["as_read"]), details, store.screen_cbc)
+        sample, created_at = cbc and Sample.from_dict(cbc["as_read"]), edit.before.created_at
+        if "specimen_id" in changes:
+            details = lis_orders.completed_details(edit.db, details, sample, created_at)
+        counts = sample and stored_cbc(store, sample, details, created_at)
         refile(edit, details, counts, edit.before.run)
         said = (f"{name.replace('_', ' ')} from {_shown(old.get(name))} to {_shown(changes[name])}" for name in changes)
         edit.record("details", "Changed " + "; ".join(said), before=old, after=edit.values["details"])
@@ -104,11 +110,13 @@ def set_cbc(store: Store, case_id: str, user: User, seen: int, cbc: Cbc | None) 
     with store.editing(case_id, user, seen) as edit:
         conflicts.check_unchanged(edit.before, seen, ["cbc"])
         details = Details.model_validate(edit.before.details)
-        counts = _counts_for(store, details, cbc)
+        counts = cbc and stored_cbc(
+            store, sample_of_case(cbc.samples, details, cbc.row), details, edit.before.created_at
+        )
         refile(edit, details, counts, cbc.run_id if cbc else None)
         if counts:
             filing.retire_former_run(edit.db, edit.before)
-        _record_cbc(edit, counts)
+        record_cbc(edit, counts)
     return edit.after
 
 
@@ -126,10 +134,6 @@ def refile(edit: Edit, details: Details, counts: dict[str, Any] | None, run_id: 
 def _holds(case: Case, given: Mapping[str, Any]) -> bool:
     held = case.details.model_dump(mode="json")
     return all(held[name] == value for name, value in given.items())
-
-
-def _counts_for(store: Store, details: Details, cbc: Cbc | None) -> dict[str, Any] | None:
-    return stored_cbc(sample_of_case(cbc.samples, details, cbc.row), details, store.screen_cbc) if cbc else None
 
 
 def _earlier_case(db: sa.Connection, request_key: str, staged: Staged) -> str | None:
@@ -159,7 +163,7 @@ def _attach_photos(edit: Edit, staged: Staged) -> None:
     edit.record("photos", text, first=before.photos, count=count)
 
 
-def _record_cbc(edit: Edit, counts: dict[str, Any] | None) -> None:
+def record_cbc(edit: Edit, counts: dict[str, Any] | None) -> None:
     if counts is None:
         edit.record("cbc", "Removed the CBC")
     else:

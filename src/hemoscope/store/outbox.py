@@ -22,6 +22,7 @@ class Channels:
 
     webhook: bool = False
     mail: bool = False
+    lis: bool = False
 
     def recipients(self, clinician_email: str) -> list[str]:
         return [WEBHOOK] * self.webhook + [clinician_email] * (self.mail and bool(clinician_email))

@@ -44,10 +44,13 @@ def new_run(sample: Sample, specimen: str, mark: str) -> dict[str, Any]:
     }
 
 
-def record(db: sa.Connection, samples: Sequence[Sample], source: str) -> list[str]:
-    """Each sample's run, which is stored with its specimen and patient if it is new."""
+def record(db: sa.Connection, samples: Sequence[Sample], source: str, judged: Sequence[Sample]) -> list[str]:
+    """Each sample's run. A new one is stored as it was `judged`, with its specimen and patient.
+
+    A run is known by the sample as it was read, since what is known of its patient changes.
+    """
     marks = [fingerprint(each, source) for each in samples]
-    by_mark = dict(zip(marks, samples, strict=True))
+    by_mark = dict(zip(marks, judged, strict=True))
     stored = sa.select(runs.c.id, runs.c.fingerprint, LISTED.label("listed"))
     known = {
         row.fingerprint: row.id
@@ -60,6 +63,10 @@ def record(db: sa.Connection, samples: Sequence[Sample], source: str) -> list[st
     insert_all(db, runs, rows)
     known |= {row["fingerprint"]: row["id"] for row in rows}
     return [known[mark] for mark in marks]
+
+
+def is_replaced(db: sa.Connection, run_id: str | None) -> bool:
+    return bool(run_id and db.scalar(sa.select(runs.c.replaced).where(runs.c.id == run_id)))
 
 
 def forget_unused(db: sa.Connection, ids: Iterable[str]) -> None:

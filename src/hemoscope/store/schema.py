@@ -115,8 +115,9 @@ specimens = sa.Table(
     _required("created_at", UtcTime, now),
     _required("label", sa.Text),
     sa.Column("folded_label", sa.Text, nullable=False, index=True),
-    _refers_to("patients", "patient"),
+    sa.Column("patient", sa.Text, sa.ForeignKey("patients.id")),
     sa.Column("collected_at", UtcTime),
+    sa.Index("ix_specimens_patient", "patient", "collected_at"),
 )
 
 # One pass of a specimen through an analyzer.
@@ -125,7 +126,8 @@ runs = sa.Table(
     metadata,
     _id(),
     _refers_to("specimens", "specimen", nullable=False),
-    _required("created_at", UtcTime, now),
+    sa.Column("created_at", UtcTime, nullable=False, default=now, index=True),
+    sa.Column("done_by", sa.Text),  # who saw to its film or rerun away from the workbench
     sa.Column("fingerprint", sa.Text, index=True),  # the same when this run arrives again
     _required("sample", sa.JSON),  # `Sample.to_stored`
     _required("replaced", sa.Boolean, False),  # a reviewer chose another run, so this one raises no alert
@@ -315,3 +317,82 @@ deliveries = sa.Table(
     sa.Column("handled_by", sa.Text),  # who dealt with its failure
     _refers_to("cbc_lists", "list_id"),  # set where it stands for all the alerts of that list
 )
+
+# The call log. An entry outlasts its specimen, without the ids and the result.
+calls = sa.Table(
+    "calls",
+    metadata,
+    _id(),
+    sa.Column("alert", sa.Text, nullable=False, index=True),
+    sa.Column("specimen", sa.Text, nullable=False, index=True),
+    *(_required(name, sa.Text) for name in ("specimen_id", "patient_id", "result", "called_by", "told")),
+    sa.Column("read_back", sa.Boolean),
+    _required("alert_at", UtcTime),
+    sa.Column("called_at", UtcTime, nullable=False, index=True),
+    _required("recorded_at", UtcTime, now),
+    sa.Column("taken_back_by", sa.Text),
+)
+
+conditions = sa.Table(
+    "conditions",
+    metadata,
+    _part_of("patient", "patients.id", primary_key=True),
+    sa.Column("code", sa.Text, primary_key=True),  # a key of `CONDITIONS`
+    _required("noted_by", sa.Text),
+    _required("noted_at", UtcTime, now),
+)
+
+inbox = sa.Table(
+    "inbox",
+    metadata,
+    sa.Column("number", sa.Integer, primary_key=True, autoincrement=False),  # in the order of arrival
+    _required("received_at", UtcTime, now),
+    *(_required(name, sa.Text) for name in ("link", "sender", "state")),
+    sa.Column("fingerprint", sa.Text, nullable=False, unique=True),
+    _required("note", sa.Text),  # what it held, or why it cannot be read
+    _required("repeats", sa.Integer, 0),
+    _refers_to("cbc_lists", "list_id"),
+    sa.Column("content", sa.LargeBinary),  # null once erased
+    sa.Index("ix_inbox_state", "state", "number"),
+    sa.Index("ix_inbox_link", "link", "number"),
+)
+
+# Each group of results in an HL7 or ASTM message, so that a later correction finds what it corrects.
+inbox_parts = sa.Table(
+    "inbox_parts",
+    metadata,
+    sa.Column("message", sa.Integer, sa.ForeignKey("inbox.number"), primary_key=True),
+    sa.Column("place", sa.Integer, primary_key=True, autoincrement=False),
+    sa.Column("tube", sa.Text, nullable=False, index=True),
+    sa.Column("run", sa.Text, index=True),  # that it completed, if any
+    _required("name", sa.Text),  # the patient's, by the analyzer's account
+    _required("stat", sa.Boolean),
+)
+
+lis_orders = sa.Table(
+    "lis_orders",
+    metadata,
+    _id(),
+    _required("received_at", UtcTime, now),
+    _required("message", sa.Integer),
+    sa.Column("tube", sa.Text, nullable=False, index=True),  # folded, as is the next
+    sa.Column("patient", sa.Text, nullable=False, index=True),
+    _required("order_id", sa.Text),
+    _required("content", sa.JSON),  # a `LisOrder`
+)
+
+lis_messages = sa.Table(
+    "lis_messages",
+    metadata,
+    *_numbered_in_case(),  # the signed version
+    sa.Column("turn", sa.Integer, nullable=False, unique=True),
+    _required("tube", sa.Text),
+    sa.Column("state", sa.Text, nullable=False, default="waiting", index=True),  # or sent, rejected, superseded
+    _required("attempts", sa.Integer, 0),
+    _required("error", sa.Text, ""),
+    _required("queued_at", UtcTime, now),
+    _required("due_at", UtcTime, now),
+    sa.Column("answered_at", UtcTime, index=True),
+)
+
+lis_codes = sa.Table("lis_codes", metadata, sa.Column("ours", sa.Text, primary_key=True), _required("theirs", sa.Text))

@@ -5,7 +5,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from hemoscope.store import amendments, receipts, reports
+from hemoscope.store import amendments, lis_outbox, receipts, reports
 from hemoscope.store.accounts import User
 from hemoscope.store.case import Case
 from hemoscope.store.errors import Conflict
@@ -50,6 +50,8 @@ def sign(
         edit.db.execute(documents.insert(), [key | {"format": name, "content": data} for name, data in frozen.items()])
         edit.values |= {"version": number, "stage": "signed", "as_signed": amendments.state_of(case), "referral": None}
         edit.mark_changed("signed")
+        if store.channels.lis:
+            lis_outbox.queue(edit.db, case_id, number, case.details.specimen_id)
         text = f"Signed version {number}" + (f" after {draft.referred_by.name}" if draft.referred_by else "")
         text += f", an amendment: {reason}" if reason else ""
         edit.record("sign", text + (f". Comment: {comment}" if comment else ""))

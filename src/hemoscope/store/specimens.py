@@ -7,7 +7,7 @@ from datetime import datetime
 import sqlalchemy as sa
 
 from hemoscope.store.database import Record, insert_all, select_among
-from hemoscope.store.schema import alerts, cases, new_id, now, patients, runs, specimens
+from hemoscope.store.schema import alerts, calls, cases, new_id, now, patients, runs, specimens
 from hemoscope.store.tubes import Tube
 
 _WITH_PATIENTS = sa.select(specimens, patients.c.label.label("patient_id")).outerjoin(patients)
@@ -80,6 +80,8 @@ def forget_unused(db: sa.Connection, ids: Iterable[str]) -> None:
     """Erase those that nothing is left of, with their alerts, and each patient who has no other."""
     gone = unused(db, ids)
     select_among(db, alerts.delete().returning(alerts.c.id), alerts.c.specimen, gone)
+    nameless = calls.update().values(specimen_id="", patient_id="", result="")
+    select_among(db, nameless.returning(calls.c.id), calls.c.specimen, gone)
     erased = select_among(db, specimens.delete().returning(specimens.c.patient), specimens.c.id, gone)
     _forget_patients(db, (row.patient for row in erased))
 

@@ -1,6 +1,6 @@
 """The open store, and the one way in which a case changes."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import wraps
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, ParamSpec, Self
 
 import sqlalchemy as sa
 
+from hemoscope.cbc.sample import Sample
 from hemoscope.core.home import home_folder
 from hemoscope.screening.limits import Limits
 from hemoscope.store import alerting, conflicts, receipts, trail, worklist
@@ -78,6 +79,11 @@ class Store:
         from hemoscope.cbc.screen import screen_cbc  # imports polars, which a restart should not wait for
 
         return screen_cbc(source, **self._cbc_settings, **options)
+
+    def rescreen(self, samples: Sequence[tuple[Sample, Sequence[Sample]]]) -> list[Sample]:
+        from hemoscope.cbc.screen import rescreen_all
+
+        return rescreen_all(samples, **self._cbc_settings)
 
     def case(self, case_id: str) -> Case:
         with self.database.reading() as db:

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
-from hemoscope.store import specimens
+from hemoscope.store import lis_outbox, specimens
 from hemoscope.store.case import Case
 from hemoscope.store.errors import NotFound
 from hemoscope.store.schema import cases
@@ -79,10 +79,10 @@ def _lines(db: sa.Connection, condition: sa.ColumnElement[bool], order: Sequence
     shown = "id", "created_at", "photos", "analyzed", "version", "late_photos"
     query = sa.select(*cases.c[shown], *cases.c["rank", "summary", "specimen"]).where(condition).order_by(*order)
     rows = db.execute(query).all()
-    originals = specimens.duplicated(db, rows)
+    originals, sent = specimens.duplicated(db, rows), lis_outbox.of_cases(db, (row.id for row in rows))
     return [
         row.summary
         | {name: getattr(row, name) for name in shown}
-        | {"alerted": row.rank == ALERTED, "duplicate_of": originals.get(row.id)}
+        | {"alerted": row.rank == ALERTED, "duplicate_of": originals.get(row.id), "lis": sent.get(row.id)}
         for row in rows
     ]

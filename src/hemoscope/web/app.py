@@ -17,10 +17,12 @@ from hemoscope.web.routes import (
     accounts,
     agreement,
     alerts,
+    bench,
     cases,
     cbc_lists,
     daily_checks,
     laboratory,
+    links,
     live,
     pictures,
     review,
@@ -65,7 +67,7 @@ def create_app(service: Service) -> FastAPI:
     include(cases.upload_router, max_body_size=service.settings.max_upload_mb * MB)
     include(live.router, max_body_size=live.MAX_FRAME_BYTES)
     include(laboratory.upload_router, max_body_size=20 * MB)
-    for resource in (laboratory, cases, review, pictures, cbc_lists, alerts, site, accounts):
+    for resource in (laboratory, cases, review, pictures, cbc_lists, bench, links, alerts, site, accounts):
         include(resource.router)
     include(accounts.open_router, dependencies=[])
 

@@ -9,11 +9,12 @@ from email.utils import formatdate
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from hemoscope.core.addresses import is_loopback
 from hemoscope.store.alerts import public_id
 from hemoscope.store.database import Record
 from hemoscope.store.outbox import WEBHOOK, Outbox
 from hemoscope.web.errors import log
-from hemoscope.web.settings import Settings, is_loopback
+from hemoscope.web.settings import Settings
 
 _TIMEOUT_S = 10
 _CAUSES: dict[type[BaseException], str] = {

@@ -8,7 +8,8 @@ from urllib.parse import urlsplit
 import cv2
 import psutil
 
-from hemoscope.web.settings import Settings, is_loopback
+from hemoscope.core.addresses import is_loopback
+from hemoscope.web.settings import Settings
 
 _MOST_LINKS = 3
 _MODULE_PX = 6

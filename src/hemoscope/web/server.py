@@ -11,10 +11,11 @@ from dataclasses import replace
 
 import uvicorn
 
+from hemoscope.core.addresses import is_loopback, listen
 from hemoscope.core.errors import InputError
 from hemoscope.web.app import create_app
 from hemoscope.web.service import Service
-from hemoscope.web.settings import Settings, is_loopback
+from hemoscope.web.settings import Settings
 from hemoscope.web.tls import fingerprint, own_certificate
 
 
@@ -46,9 +47,8 @@ def serve(settings: Settings) -> None:
 
 
 def _listen(settings: Settings) -> socket.socket:
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     try:
-        listener = socket.create_server((settings.host, settings.port), family=family, backlog=512)
+        listener = listen(settings.host, settings.port)
     except OSError as error:
         raise InputError(f"{settings.host}:{settings.port}: {error.strerror}. Try another --host or --port.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each small reply waits 40 ms for its body
@@ -58,6 +58,10 @@ def _listen(settings: Settings) -> socket.socket:
 def _greet(service: Service) -> None:
     settings = service.settings
     print(f"hemoscope is at {settings.address} (Ctrl+C stops it). Its data is in {service.store.home}", flush=True)
+    for link, address in service.links.addresses().items():
+        print(f"Analyzers' results arrive by {link if link == 'folder' else link.upper()} at {address}", flush=True)
+    if lis := service.links.lis:
+        print(f"Signed results go to {lis.address}", flush=True)
     if settings.tls:
         print("A browser will warn once of its certificate. Go on if it shows this SHA-256 fingerprint:")
         print(f"  {fingerprint(own_certificate(service.store.home))}", flush=True)

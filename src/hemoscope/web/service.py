@@ -13,6 +13,7 @@ from hemoscope.web.analysis import analyze_next
 from hemoscope.web.background import Background
 from hemoscope.web.camera_folder import CameraFolder
 from hemoscope.web.cameras import Cameras
+from hemoscope.web.links import Links
 from hemoscope.web.notify import send_next
 from hemoscope.web.settings import Settings
 from hemoscope.web.single_cells import SingleCells
@@ -41,6 +42,7 @@ class Service:
         self._watcher = Background("Watching the camera's folder", self.camera_folder.poll)
         outboxes = [Outbox(self.store.database, webhook=webhook) for webhook in (True, False)]
         self._senders = [Background("Sending alerts", partial(send_next, each, settings)) for each in outboxes]
+        self.links = Links(self.store, settings.links, settings.lis, self._wake_senders)
 
     @property
     def analyzer(self) -> Analyzer:
@@ -52,13 +54,17 @@ class Service:
 
     def start(self) -> None:
         deletion.tidy(self.store)
-        for each in (self.analysis, self._watcher, *self._senders):
+        for each in (self.analysis, self._watcher, *self._senders, self.links):
             each.start()
 
     def stop(self) -> None:
-        for each in (self.analysis, self._watcher, *self._senders):
+        for each in (self.links, self.analysis, self._watcher, *self._senders):
             each.stop()
         self.store.database.close()
+
+    def _wake_senders(self) -> None:
+        for each in self._senders:
+            each.wake()
 
     def _analyze_next(self) -> bool:
         return analyze_next(self.store, self.analyzer)

@@ -1,13 +1,15 @@
 """How a server is set up: its command line, and the environment for what may hold a secret."""
 
-import ipaddress
 import os
 import socket
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import urlsplit
 
+from hemoscope.core.addresses import as_address, is_loopback
 from hemoscope.core.errors import InputError
+from hemoscope.links.lis import Lis
+from hemoscope.links.settings import LinkSettings
 from hemoscope.store.outbox import Channels
 
 MB = 1 << 20
@@ -30,6 +32,9 @@ class Settings:
     max_upload_mb: int = 4096
     tls: bool = False  # with a certificate of its own making
     camera_folder: Path | None = None
+    links: LinkSettings = field(default_factory=LinkSettings)
+    lis_url: str = _environment("HEMOSCOPE_LIS_URL")
+    lis_token: str = _environment("HEMOSCOPE_LIS_TOKEN")
     webhook_url: str = _environment("HEMOSCOPE_WEBHOOK_URL")
     smtp_url: str = _environment("HEMOSCOPE_SMTP_URL")
     mail_from: str = _environment("HEMOSCOPE_MAIL_FROM")
@@ -49,7 +54,11 @@ class Settings:
 
     @property
     def channels(self) -> Channels:
-        return Channels(webhook=bool(self.webhook_url), mail=bool(self.smtp_url))
+        return Channels(webhook=bool(self.webhook_url), mail=bool(self.smtp_url), lis=bool(self.lis_url))
+
+    @property
+    def lis(self) -> Lis | None:
+        return Lis(self.lis_url, self.lis_token) if self.lis_url else None
 
     @property
     def address(self) -> str:
@@ -62,19 +71,7 @@ class Settings:
         """A foreign name in the Host header is how a web page reaches a local server through its own DNS."""
         if name in ("localhost", "127.0.0.1", "::1", self.host.lower(), urlsplit(self.address).hostname):
             return True
-        return not is_loopback(self.host) and _as_address(name) is not None
-
-
-def is_loopback(host: str) -> bool:
-    address = _as_address(host)
-    return address.is_loopback if address else host == "localhost"
-
-
-def _as_address(name: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        return ipaddress.ip_address(name)
-    except ValueError:
-        return None
+        return not is_loopback(self.host) and as_address(name) is not None
 
 
 def _check_url(name: str, url: str | None, *schemes: str) -> None:

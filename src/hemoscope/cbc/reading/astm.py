@@ -18,7 +18,7 @@ _SEXES = ("M", "F")
 
 def astm_orders(text: str, headers: Headers) -> Iterator[Order]:
     """A message that is sent twice counts once."""
-    tests: dict[tuple[str, str, Maker], Test] = {}
+    tests: dict[tuple[str, str, Maker], Test] = headers.tests
     messages = re.split(rf"(?:\r|(?<=L.1.N))\s*(?={HEADER})", "\r" + _unframed(text))[1:]
     for number, message in enumerate(dict.fromkeys(message.strip() for message in messages)):
         first, *lines = (line.lstrip().lstrip("01234567") for line in message.split("\r"))

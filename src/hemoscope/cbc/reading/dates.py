@@ -69,6 +69,12 @@ def read_times(readings: list[Numbers], dates: pl.Series, clocks: pl.Series) -> 
     return Times(iso, tightest + np.array([share for _, share in read])[places], written)
 
 
+def birth_dates(readings: list[Numbers], cells: pl.Series) -> pl.Series:
+    """A year or a month alone gives an age, but no day to tell two people apart by."""
+    sure = (readings[0] == readings[-1]) & ~cells.str.contains(r"^\d{4}(-?\d\d)?$").fill_null(True).to_numpy()
+    return pl.Series(np.where(sure, readings[0] - _EPOCH, np.nan), nan_to_null=True).cast(pl.Int32).cast(pl.Date)
+
+
 def _clock(text: str) -> tuple[str, float]:
     """As it follows an ISO date, and as a share of the day."""
     if (match := _CLOCK.fullmatch(text[:40].strip().lower())) is None:

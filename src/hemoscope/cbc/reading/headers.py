@@ -5,6 +5,7 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
+from typing import Any
 
 from hemoscope.cbc.analytes import ANALYTES, CELL_TYPES
 from hemoscope.cbc.reading.flag_cells import flag_role
@@ -127,6 +128,7 @@ class Headers:
 
     def __init__(self, own: Mapping[str, str] | None = None) -> None:
         self.own = {header.strip().casefold(): _role_named(role) for header, role in (own or {}).items()}
+        self.tests: dict[Any, Any] = {}  # by spelling, so that messages that are read one by one share their columns
 
     def meaning(self, header: str) -> Meaning | None:
         header = header.strip()

@@ -29,7 +29,7 @@ def messages_in(text: str) -> Iterator[tuple[Segment, str]]:
 
 def hl7_orders(text: str, headers: Headers) -> Iterator[Order]:
     """A message that is sent twice, under one control id, counts once."""
-    tests: dict[tuple[str, str], Test] = {}
+    tests: dict[tuple[str, str], Test] = headers.tests
     seen: set[tuple[str, str]] = set()
     for number, (header, body) in enumerate(messages_in(text)):
         if (sent_as := (header.fields[9] or header.fields[6], body)) not in seen:

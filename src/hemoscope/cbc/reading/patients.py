@@ -9,7 +9,7 @@ import polars as pl
 
 from hemoscope.cbc.counts import Patients
 from hemoscope.cbc.reading.ages import UNREAD, ages_from_dates, stated_ages
-from hemoscope.cbc.reading.dates import Days, Times, given, read_days, read_times, split_clock
+from hemoscope.cbc.reading.dates import Days, Times, birth_dates, given, read_days, read_times, split_clock
 from hemoscope.cbc.reading.spellings import each
 from hemoscope.cbc.reading.table import Table
 from hemoscope.cbc.reading.units import squash
@@ -37,6 +37,7 @@ class People:
     patients: Patients
     age_lost: Mask  # given, and not understood
     times: Times
+    born: pl.Series  # dates; null where the day is not given, or can be read in two ways
 
 
 def read_people(
@@ -71,7 +72,8 @@ def read_people(
     if "pregnant" in cells:
         pregnant = each(cells["pregnant"], lambda text: _PREGNANT.get(_code(text), np.nan))
     pregnant = np.where(male == 1, np.nan, np.where(trimester > 0, 1, pregnant))
-    return People(Patients(age, male, pregnant, trimester), lost, read_times(dates.collected, days, clocks))
+    times = read_times(dates.collected, days, clocks)
+    return People(Patients(age, male, pregnant, trimester), lost, times, birth_dates(dates.born, births))
 
 
 def _age_and_sex(cells: pl.Series) -> tuple[pl.Series, pl.Series]:

@@ -49,6 +49,7 @@ class Reading:
     patient_ids: pl.Series
     wards: pl.Series
     times: Times
+    born: pl.Series  # dates
     cells: pl.DataFrame  # the source's own columns, as text
     columns: tuple[ColumnReading, ...] = ()
     notes: tuple[str, ...] = ()
@@ -86,7 +87,9 @@ def read_counts(
     read.sort(key=lambda column: places[column.header])
     notes += _unit_notes(read, values) if len(counts) else []
     names = (_ids(table, details), _names(table, details, "patient_id"), _names(table, details, "ward"))
-    return Reading(counts, row_numbers, *names, people.times, table.cells, tuple(read), tuple(notes), set_aside)
+    return Reading(
+        counts, row_numbers, *names, people.times, people.born, table.cells, tuple(read), tuple(notes), set_aside
+    )
 
 
 def _meanings(table: Table, headers: Headers) -> dict[str, Meaning]:

@@ -34,4 +34,5 @@ def reading_of(samples: Sequence[Sample]) -> Reading:
     counts = Counts(values, patients, marks, pl.DataFrame(flags, FLAG_SCHEMA, orient="row"))
     times = Times(texts("collected_at"), np.full(len(samples), np.nan), texts("collected_at"))
     rows = numbers("row").astype(np.intp)
-    return Reading(counts, rows, texts("id"), texts("patient_id"), texts("ward"), times, pl.DataFrame())
+    born = texts("born").str.to_date("%Y-%m-%d")
+    return Reading(counts, rows, texts("id"), texts("patient_id"), texts("ward"), times, born, pl.DataFrame())

@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter
 
-from hemoscope.store import alerts
+from hemoscope.store import alerts, calls
 from hemoscope.web.routes.common import Document, Limit, Offset, Served, Someone
 
 router = APIRouter(prefix="/alerts", tags=["Alerts"])
@@ -21,10 +21,10 @@ def list_open_alerts(service: Served, offset: Offset = 0, limit: Limit = 50) -> 
 
 
 @router.post("/{alert_id}/acknowledgment", status_code=204)
-def acknowledge(service: Served, user: Someone, alert_id: str) -> None:
-    """An alert's id changes when it gains evidence, and acknowledging the earlier id is refused."""
+def acknowledge(service: Served, user: Someone, alert_id: str, call: calls.Call = calls.UNSAID) -> None:
+    """It goes in the call log. An alert's id changes when it gains evidence, and the earlier id is then refused."""
     with service.store.database.writing() as db:
-        alerts.acknowledge(db, alert_id, user)
+        alerts.acknowledge(db, alert_id, user, call)
 
 
 @router.delete("/{alert_id}/acknowledgment", status_code=204)

@@ -95,6 +95,7 @@ def cancel_amendment(service: Served, user: Someone, case_id: str, revision: Rev
 def sign(service: Served, user: Someone, case_id: str, revision: Revision, signature: Signature) -> Document:
     """Freeze this revision as the next version. Signing again after a change makes an amendment."""
     case = signing.sign(service.store, case_id, user, revision, **signature.model_dump())
+    service.links.sender.wake()
     return views.review_view(service.store, case, user)
 
 

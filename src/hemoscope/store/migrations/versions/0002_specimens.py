@@ -23,6 +23,7 @@ _NO_EVIDENCE: Row = {"cells": {}, "values": []}
 def upgrade() -> None:
     _create_tables()
     _add_columns()
+    _create_link_tables()
     db, metadata = op.get_bind(), sa.MetaData()
     metadata.reflect(db)
     rows = _Rows(db, metadata)
@@ -79,8 +80,9 @@ def _create_tables() -> None:
         *map(text, ("id", "label")),
         text("folded_label", index=True),
         sa.Column("created_at", sa.DateTime(), nullable=False),
-        sa.Column("patient", sa.Text(), index=True),
+        sa.Column("patient", sa.Text()),
         sa.Column("collected_at", sa.DateTime()),
+        sa.Index("ix_specimens_patient", "patient", "collected_at"),
         sa.PrimaryKeyConstraint("id", name="pk_specimens"),
         sa.ForeignKeyConstraint(["patient"], ["patients.id"], name="fk_specimens_patient"),
     )
@@ -88,7 +90,8 @@ def _create_tables() -> None:
         "runs",
         *map(text, ("id", "level", "search")),
         text("specimen", index=True),
-        sa.Column("created_at", sa.DateTime(), nullable=False),
+        sa.Column("created_at", sa.DateTime(), nullable=False, index=True),
+        sa.Column("done_by", sa.Text()),
         sa.Column("fingerprint", sa.Text(), index=True),
         sa.Column("replaced", sa.Boolean(), nullable=False),
         sa.Column("priority", sa.Float(), nullable=False),
@@ -147,6 +150,79 @@ def _add_columns() -> None:
     op.create_index("ix_cases_stage", "cases", ["stage", "created_at", "id", "search"])
     behind = sa.text("urgent IS NULL")
     op.create_index("ix_cases_behind", "cases", ["id"], sqlite_where=behind, postgresql_where=behind)
+
+
+def _create_link_tables() -> None:
+    def required(kind: Any, *names: str, index: bool = False) -> list[sa.Column[Any]]:
+        return [sa.Column(name, kind, nullable=False, index=index, autoincrement=False) for name in names]
+
+    def create(table: str, key: tuple[str, ...], *parts: Any) -> None:
+        op.create_table(table, *parts, sa.PrimaryKeyConstraint(*key, name=f"pk_{table}"))
+
+    def refers(table: str, name: str, parent: str, **options: Any) -> sa.ForeignKeyConstraint:
+        return sa.ForeignKeyConstraint([name], [parent], name=f"fk_{table}_{name}", **options)
+
+    create(
+        "calls",
+        ("id",),
+        *required(sa.Text, "id", "specimen_id", "patient_id", "result", "called_by", "told"),
+        *required(sa.Text, "alert", "specimen", index=True),
+        *required(sa.DateTime, "alert_at", "recorded_at"),
+        *required(sa.DateTime, "called_at", index=True),
+        sa.Column("read_back", sa.Boolean()),
+        sa.Column("taken_back_by", sa.Text()),
+    )
+    create(
+        "conditions",
+        ("patient", "code"),
+        *required(sa.Text, "patient", "code", "noted_by"),
+        *required(sa.DateTime, "noted_at"),
+        refers("conditions", "patient", "patients.id", ondelete="CASCADE"),
+    )
+    create(
+        "inbox",
+        ("number",),
+        *required(sa.Integer, "number", "repeats"),
+        *required(sa.DateTime, "received_at"),
+        *required(sa.Text, "link", "sender", "state", "fingerprint", "note"),
+        sa.Column("list_id", sa.Text(), index=True),
+        sa.Column("content", sa.LargeBinary()),
+        refers("inbox", "list_id", "cbc_lists.id"),
+        sa.UniqueConstraint("fingerprint", name="uq_inbox_fingerprint"),
+        sa.Index("ix_inbox_state", "state", "number"),
+        sa.Index("ix_inbox_link", "link", "number"),
+    )
+    create(
+        "inbox_parts",
+        ("message", "place"),
+        *required(sa.Integer, "message", "place"),
+        *required(sa.Text, "tube", index=True),
+        *required(sa.Text, "name"),
+        *required(sa.Boolean, "stat"),
+        sa.Column("run", sa.Text(), index=True),
+        refers("inbox_parts", "message", "inbox.number"),
+    )
+    create(
+        "lis_orders",
+        ("id",),
+        *required(sa.Text, "id", "order_id"),
+        *required(sa.Text, "tube", "patient", index=True),
+        *required(sa.DateTime, "received_at"),
+        *required(sa.Integer, "message"),
+        *required(sa.JSON, "content"),
+    )
+    create(
+        "lis_messages",
+        ("case_id", "number"),
+        *required(sa.Text, "case_id", "tube", "error"),
+        *required(sa.Text, "state", index=True),
+        *required(sa.Integer, "number", "turn", "attempts"),
+        *required(sa.DateTime, "queued_at", "due_at"),
+        sa.Column("answered_at", sa.DateTime(), index=True),
+        refers("lis_messages", "case_id", "cases.id", ondelete="CASCADE"),
+        sa.UniqueConstraint("turn", name="uq_lis_messages_turn"),
+    )
+    create("lis_codes", ("ours",), *required(sa.Text, "ours", "theirs"))
 
 
 class _Rows:

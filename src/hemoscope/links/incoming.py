@@ -1,6 +1,6 @@
 """What a link hands over."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -10,16 +10,16 @@ SHOWN_BYTES = 1 << 16  # what is kept of something too long to take
 
 
 @dataclass(frozen=True)
-class Delivery:
+class Incoming:
     link: LinkName
     sender: str  # an address, or a file's name
     content: bytes
     problem: str | None = None  # set where the link already knows that it cannot be read
 
 
-Keep = Callable[[Delivery], None]
-"""Returns once the delivery is on disk, and raises `NotKept` otherwise."""
+Keep = Callable[[Sequence[Incoming]], None]
+"""Returns once the messages are on disk, and raises `NotKept` otherwise."""
 
 
 class NotKept(Exception):
-    """The store could not take a delivery, so its sender must try again."""
+    """The store could not take a message, so its sender must try again."""
