@@ -118,9 +118,7 @@ def _name(line: Row) -> Any:
 
 
 def _value(each: Observation, flag: str = "") -> Any:
-    return text(
-        each.text + (flag and f", {flag.lower()}"), bold=bool(each.flag), color=ALARM if each.is_critical else INK
-    )
+    return text(each.text + (flag and f" {flag}"), bold=bool(each.flag), color=ALARM if each.is_critical else INK)
 
 
 def _result(each: Observation) -> list[Any]:

@@ -1,27 +1,31 @@
 // The top of the review page: whose case it is, and what can be done with it.
 
+import { ORDERS } from "../lib/details.js";
 import { button, dialog, h, table } from "../lib/dom.js";
 import { cameraButton, fileButton } from "../lib/files.js";
-import { caseBadge, count, meter, moment, number, patientAge, percent } from "../lib/words.js";
+import { caseBadge, count, meter, moment, number, patientAge, percent, statBadge } from "../lib/words.js";
 import { editDetails, exportReport } from "./dialogs.js";
 import { addFiles } from "./photos.js";
 import { signCase } from "./signing.js";
 
 export function header(review) {
   const { view } = review;
-  const { age_years, sex, collected_at, clinician } = view.details;
+  const { patient_name, birth_date, age_years, sex, ward, collected_at, clinician, order, priority } = view.details;
   const facts = [
+    patient_name,
     view.ids.patient_id ? `Patient ${view.ids.patient_id}` : "No patient ID",
-    age_years != null && patientAge(age_years),
+    birth_date ? `born ${birth_date}` : age_years != null && patientAge(age_years),
     sex,
     collected_at && `collected ${moment(collected_at)}`,
     clinician,
+    ward,
+    ORDERS[order],
   ];
   const take = (files) => addFiles(review, files);
   const amend = () => review.send("POST", "/amendment");
   const step = (text, way) => button(text, () => review.step(way), "", { disabled: !view[way], title: view[way] });
-  const signWhenSaved = () => review.reload().then(() => signCase(review)); // after the changes under way
   const waiting = review.busy || review.uploads.sending > 0;
+  const signWhenSaved = () => review.reload().then(() => signCase(review)); // after the changes under way
   const sign = button(view.version ? "Sign the amendment" : "Sign", signWhenSaved, ".primary", {
     disabled: waiting,
     title: waiting ? "Wait for the photos to be analyzed" : null,
@@ -29,7 +33,7 @@ export function header(review) {
   return [
     h(
       ".identity",
-      h(".row", h("h1", view.ids.specimen_id || "No specimen ID"), caseBadge(view)),
+      h(".row", h("h1", view.ids.specimen_id || "No specimen ID"), caseBadge(view), statBadge(priority)),
       h(
         "p.muted",
         facts.filter(Boolean).join(" · "),
@@ -65,7 +69,7 @@ function tally(review) {
   return h(
     ".progress",
     h("p.tally", h("strong", number(total)), total < wanted ? ` of ${wanted} white cells` : " white cells counted"),
-    meter(`${total} of ${wanted} white cells`, total / wanted),
+    wanted > 0 && meter(`${total} of ${wanted} white cells`, total / wanted),
     h("small", working || `From ${count(photos, "photo")}`),
   );
 }

@@ -23,6 +23,7 @@ export function notices(review, alertLines, showPhotos) {
         h("a", { href: `#/cases/${view.duplicate_of}` }, "Open it"),
       ),
     signature(review),
+    referral(review),
     latePhotos(review),
     heldPhotos(review),
     uncountedPhotos(review, showPhotos),
@@ -69,6 +70,12 @@ function signature(review) {
       latest.level !== level && h("p", badge(latest.level), " was signed; this page applies today’s limits."),
     ),
   );
+}
+
+function referral(review) {
+  const { by, at, question } = review.view.referral ?? {};
+  const withdraw = button("Withdraw the referral", () => review.send("DELETE", "/referral"), ".link");
+  return by && notice("Referred to a pathologist", [`by ${by} on ${moment(at)}. `, question], withdraw);
 }
 
 function latePhotos(review) {

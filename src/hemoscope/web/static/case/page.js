@@ -1,4 +1,4 @@
-// The review page: the summary at the side, and tabs of cells, photos, tables and history.
+// The review page: the summary at the side, and tabs of cells, photos, tables, history and the report.
 
 import { AlertLines } from "../lib/alerts.js";
 import { ask } from "../lib/api.js";
@@ -6,6 +6,7 @@ import { attempt, fill, h, switcher, table } from "../lib/dom.js";
 import { acceptDrops } from "../lib/files.js";
 import { isTyping } from "../lib/gestures.js";
 import { number } from "../lib/words.js";
+import { reportPane } from "../report/pane.js";
 import { CellBoard } from "./board.js";
 import { header, showKeys } from "./header.js";
 import { historyPane } from "./history.js";
@@ -25,8 +26,11 @@ const CELL_TABS = {
 };
 
 export async function casePage({ id, signal, types, user }) {
-  const review = new Review(id, await ask(`/cases/${id}/review`), user, signal);
+  const paths = [`/cases/${id}/review`, "/entry-choices", "/laboratory"];
+  const [first, choices, laboratory] = await Promise.all(paths.map((path) => ask(path)));
+  const review = new Review(id, first, user, signal);
   const thumbnails = new Thumbnails(review.path, signal);
+  Object.assign(review, { choices, laboratory, thumbnails, look: open }); // for its dialogs
   const board = new CellBoard(review, types, thumbnails);
   const alertLines = new AlertLines(
     () => null,
@@ -62,6 +66,7 @@ export async function casePage({ id, signal, types, user }) {
     if (pane.firstChild !== wanted) pane.replaceChildren(wanted);
     if (showsCells) board.show(tab);
     else if (tab === "photos") fill(other, photosPane(review, types));
+    else if (tab === "report") fill(other, reportPane(review, types));
     else if (tab === "tables") fill(other, tablesPane(view));
     else
       attempt(() =>
@@ -96,7 +101,12 @@ function tabChoices(view, current) {
     const count = view.galleries.filter((each) => each.tab === tab).reduce((sum, each) => sum + each.count, 0);
     if (count || tab !== "rejected") choices[tab] = counted(text, count);
   }
-  Object.assign(choices, { photos: counted("Photos", view.photos), tables: "Counts", history: "History" });
+  Object.assign(choices, {
+    photos: counted("Photos", view.photos),
+    tables: "Counts",
+    history: "History",
+    report: "Report",
+  });
   const finding = [...view.findings, ...view.notes].find((each) => current === `finding.${each.code}`);
   return finding?.cells ? { ...choices, [current]: counted("Finding", finding.cells) } : choices;
 }

@@ -4,6 +4,7 @@ import { button, h } from "../lib/dom.js";
 import { inPageWords } from "../lib/reading-options.js";
 import { mainValues } from "../lib/samples.js";
 import { badge, count, number } from "../lib/words.js";
+import { countByHand } from "../report/counter.js";
 import { editCbc } from "./dialogs.js";
 
 export function summary(review, types, open) {
@@ -41,7 +42,7 @@ function findings(review, open) {
       `li.finding.${finding.decision}`,
       h("p", badge(finding.level), " ", h("span", headline)),
       finding.decision === "open" && [advice && h("p.advice", advice), h("small", inPageWords(detail))],
-      finding.level !== "insufficient" && h(".row", decisions, cellsLink(finding, open)),
+      finding.level !== "insufficient" && h(".row", !finding.entered && decisions, cellsLink(finding, open)),
     );
   };
   const quiet = review.busy ? "None so far." : "Nothing flagged.";
@@ -55,6 +56,7 @@ function findings(review, open) {
 function differential(review, types, open) {
   const { view } = review;
   const { total, classes } = view.differential;
+  const byHand = !review.locked && button("By hand", () => countByHand(review, types), ".link");
   const line = ([label, share]) =>
     h(
       "tr",
@@ -69,8 +71,10 @@ function differential(review, types, open) {
     );
   return h(
     "section.differential",
-    h("h2", "Differential"),
+    h(".row.spread", h("h2", "Differential"), byHand),
     !total && h("p.muted", "No white cells yet."),
+    view.entries.manual_count &&
+      h("small", view.entries.manual_count.alone ? "Counted by hand." : "With the cells counted by hand."),
     h(
       "table",
       h(

@@ -3,6 +3,8 @@
 import { field, h } from "./dom.js";
 
 const SEXES = { "": "Not known", female: "Female", male: "Male" };
+const USUAL = { order: "full", priority: "routine" }; // a form shows these as its empty choice
+export const ORDERS = { "": "Full film", malaria: "Malaria only", morphology: "Morphology only" };
 
 export const sameId = (one, other) => Boolean(one && other) && one.trim().toLowerCase() === other.trim().toLowerCase();
 
@@ -14,21 +16,25 @@ export function detailFields() {
   return h(
     ".fields",
     idFields(),
+    field("Patient’s name", input("patient_name", { placeholder: "Family, Given", dir: "auto" })),
+    field("Born", input("birth_date", { type: "date" })),
     field("Age in years", input("age_years", { type: "number", min: 0, max: 125, step: "any" })),
-    field(
-      "Sex",
-      h(
-        "select",
-        { name: "sex" },
-        Object.entries(SEXES).map(([value, text]) => h("option", { value }, text)),
-      ),
-    ),
+    field("Sex", select("sex", SEXES)),
     field("Collected", input("collected_at", { type: "datetime-local" })),
+    field("Ordered", select("order", ORDERS)),
+    field("Priority", select("priority", { "": "Routine", stat: "STAT" })),
+    field("Ward", input("ward")),
     field("Requesting clinician", input("clinician")),
     field("Clinician’s e-mail", input("clinician_email", { type: "email" })),
   );
 }
 
+const select = (name, choices) =>
+  h(
+    "select",
+    { name },
+    Object.entries(choices).map(([value, text]) => h("option", { value }, text)),
+  );
 const input = (name, attributes = {}) => h("input", { name, autocomplete: "off", maxlength: 200, ...attributes });
 
 /** Keeps a form's detail fields in step with the stored details, without touching what the user has changed. */
@@ -62,7 +68,7 @@ export class DetailsDraft {
 }
 
 function shown(details, name) {
-  const value = details[name] ?? "";
+  const value = details[name] === USUAL[name] ? "" : (details[name] ?? "");
   if (name !== "collected_at" || !value) return String(value);
   const moment = new Date(value);
   return new Date(moment - 60_000 * moment.getTimezoneOffset()).toISOString().slice(0, 16);
@@ -71,7 +77,7 @@ function shown(details, name) {
 function parsed(name, value) {
   if (name === "age_years") return value === "" ? null : Number(value);
   if (name === "collected_at") return value ? value + zoneOffset(new Date(value)) : null;
-  return name === "sex" ? value || null : value;
+  return ["sex", "birth_date"].includes(name) ? value || null : value || (USUAL[name] ?? "");
 }
 
 function zoneOffset(moment) {

@@ -21,6 +21,8 @@ export function caseBadge({ level, status }) {
   return badge(status === "failed" ? "failed" : "working");
 }
 
+export const statBadge = (priority) => priority === "stat" && h("span.badge.failed", "STAT");
+
 export const number = (value) => value.toLocaleString("en-US");
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const percent = (share) => `${share > 0 && share < 0.005 ? "<1" : Math.round(100 * share)}%`;

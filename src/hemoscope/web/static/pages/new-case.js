@@ -105,7 +105,7 @@ class Draft {
     const known = { ...view.details, ...view.ids };
     if (known.patient_id && given.patient_id && !sameId(known.patient_id, given.patient_id))
       throw new Error(`That case is patient ${known.patient_id}’s, not ${given.patient_id}’s. Check the tube’s label.`);
-    const lacking = Object.entries(given).filter(([name]) => (known[name] ?? "") === "");
+    const lacking = Object.entries(given).filter(([name]) => ["", "routine"].includes(known[name] ?? ""));
     const cbc = await this.#count.chosen(this.specimen.details);
     if (view.stage === "signed" && (cbc || lacking.length))
       throw new Error("That case is signed. Amend it first, then come back to New case.");

@@ -3,10 +3,10 @@ import { ask } from "../lib/api.js";
 import { button, fill, h, switcher, table } from "../lib/dom.js";
 import { listing } from "../lib/listing.js";
 import { sampleName } from "../lib/samples.js";
-import { age, badge, caseBadge, count, number } from "../lib/words.js";
+import { age, badge, caseBadge, count, number, statBadge } from "../lib/words.js";
 import { startPractice } from "../live/practice.js";
 
-const VIEWS = { open: "To review", signed: "Signed", all: "All" };
+const VIEWS = { open: "To review", referred: "Referred", signed: "Signed", all: "All" };
 const ALERTS_AT_A_TIME = 20;
 
 export async function worklistPage({ signal, visit }) {
@@ -76,16 +76,21 @@ function linkedRow(href, ...cells) {
 function caseLine(line) {
   const href = `#/cases/${line.id}`;
   const stages = { open: "Unsigned", amending: "Being amended", signed: line.version > 1 ? "Amended" : "Signed" };
-  const status = line.analyzed < line.photos ? `Photo ${line.analyzed + 1} of ${line.photos}` : stages[line.stage];
+  const stage = line.referred ? "Referred" : stages[line.stage];
+  const status = line.analyzed < line.photos ? `Photo ${line.analyzed + 1} of ${line.photos}` : stage;
   return linkedRow(
     href,
-    h("td", caseBadge(line)),
+    h("td", h(".row", caseBadge(line), statBadge(line.priority))),
     h(
       "td.id",
       h("a", { href, "data-key": line.id }, line.specimen_id || "No ID yet"),
       line.duplicate_of && h("small.problem", "Duplicate"),
     ),
-    h("td.id", h("span", line.patient_id), line.clinician && h("small", line.clinician)),
+    h(
+      "td.id",
+      h("span", line.patient_id),
+      [line.patient_name, line.ward || line.clinician].map((each) => each && h("small", each)),
+    ),
     h("td.wide", h("p.clipped", line.headline)),
     h("td", number(line.white_cells), h("span.folded", " white cells"), h("small", count(line.photos, "photo"))),
     h("td", age(line.created_at)),
@@ -112,6 +117,7 @@ function sampleLine(sample) {
 
 function nothing(query, view) {
   if (query) return h(".card.empty", h("h2", "No case or sample matches that search."));
+  if (view === "referred") return h(".card.empty", h("h2", "No case awaits a pathologist."));
   if (view === "signed") return h(".card.empty", h("h2", "No case has been signed yet."));
   const hint = h("p.muted", "A case is the photos of one blood film, with its CBC if you have one.");
   return h(
