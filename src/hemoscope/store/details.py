@@ -42,13 +42,13 @@ class Details(BaseModel):
     sex: Literal["female", "male"] | None = None
     collected_at: Annotated[AwareDatetime | NaiveDatetime, AfterValidator(_plausible)] | None = None
     clinician: Line = ""
-    clinician_email: Email = Field("", description="Where an urgent result is announced, if mail is set up.")
-    patient_name: Line = Field("", description="`Family, Given` is sent to a LIS as those two parts.")
+    clinician_email: Email = Field(default="", description="Where an urgent result is announced, if mail is set up.")
+    patient_name: Line = Field(default="", description="`Family, Given` is sent to a LIS as those two parts.")
     birth_date: Annotated[date, AfterValidator(_born_already)] | None = None
     ward: Line = ""
-    order: Order = Field("full", description="`malaria` and `morphology` ask for no differential.")
+    order: Order = Field(default="full", description="`malaria` and `morphology` ask for no differential.")
     priority: Priority = "routine"
-    order_id: Line = Field("", description="The number that the LIS gave the order.")
+    order_id: Line = Field(default="", description="The number that the LIS gave the order.")
 
     def age_on(self, day: date) -> float | None:
         """In years, at collection or else on that day. A birth date outranks a typed age."""
