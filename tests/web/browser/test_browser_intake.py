@@ -20,7 +20,7 @@ def test_every_dropped_cbc_file_is_read_or_named(page, colleague):
 
     page.get_by_label("Columns").fill("Farbstoff (g/L)=hb")
     press(page, "Read again")
-    expect(page.get_by_role("link", name="b.csv")).to_be_visible()
+    expect(page.get_by_role("heading", name="b.csv")).to_be_visible()
     assert {alert["title"] for alert in colleague.get("/alerts")["alerts"]} == {"S-2", "S-3"}
 
 

@@ -5,6 +5,7 @@ import { ask } from "../lib/api.js";
 import { attempt, fill, h, switcher, table } from "../lib/dom.js";
 import { acceptDrops } from "../lib/files.js";
 import { isTyping } from "../lib/gestures.js";
+import { inPageWords } from "../lib/reading-options.js";
 import { number } from "../lib/words.js";
 import { reportPane } from "../report/pane.js";
 import { CellBoard } from "./board.js";
@@ -113,7 +114,7 @@ function tabChoices(view, current) {
 
 function tablesPane({ tables, models }) {
   const card = ({ title, header, rows, note }) =>
-    h("section.card.stack", h("h2", title), table(header, rows), note && h("small", note));
+    h("section.card.stack", h("h2", title), table(header, rows), note && h("small", inPageWords(note)));
   const used = Object.entries(models);
   return h(
     ".tables",

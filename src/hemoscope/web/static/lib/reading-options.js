@@ -9,7 +9,10 @@ const OPTIONS = {
   "--sheet": ["Sheet", "Monday"],
   "--encoding": ["Encoding", "cp1252"],
 };
-const MENTION = new RegExp(`(${Object.keys(OPTIONS).join("|")})(?: '([^']+)'| (\\S+=[^\\s,;)]*[^\\s,;.)]))?`, "g");
+const MENTION = new RegExp(
+  `(${Object.keys(OPTIONS).join("|")})(?: '([^']+)'| (utf-16|\\S+=[^\\s,;)]*[^\\s,;.)]))?`,
+  "g",
+);
 
 /** A message about a CBC file, with each option that it names put as the field to fill in. */
 export function inPageWords(text) {
