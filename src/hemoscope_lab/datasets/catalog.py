@@ -11,7 +11,8 @@ from hemoscope.core.arrays import Floats, Rgb
 from hemoscope.core.errors import InputError
 from hemoscope.images.sources import find_sources
 
-TEST_ONLY = frozenset({"bccd", "jtsc", "bcisc", "bbbc041"})  # stand for unseen labs: no image of theirs trains weights
+# These stand for unseen labs: no image of theirs trains weights.
+TEST_ONLY = frozenset({"bccd", "jtsc", "bcisc", "bbbc041", "rv-pbs", "yale"})
 CELL_SET_RED_PX = 48  # the width of a red cell in `cells/`
 
 

@@ -1,68 +1,91 @@
 """Parasites, and what mimics them, laid on real red cells of other labs."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from hemoscope.core.arrays import Floats, floats
-from hemoscope.core.labels import STAGES
-from hemoscope.drawing.dirt import artifact
-from hemoscope.drawing.malaria import parasite
-from hemoscope.drawing.outlines import blob
-from hemoscope.drawing.pad import Pad
-from hemoscope.drawing.platelets import platelet
+from hemoscope.drawing.malaria import STAGES, parasite
 from hemoscope.drawing.sprite import stamp
-from hemoscope.drawing.stain import Stain, blend
+from hemoscope.drawing.stain import Stain
 from hemoscope.film.light import density, from_density
-from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX, cell_images
-from hemoscope_lab.datasets.composed import RealCells
-from hemoscope_lab.datasets.cutouts import Cutout, lifted
+from hemoscope_lab.datasets.catalog import cell_images, read_rgb
+from hemoscope_lab.datasets.mimics import Mimics, strew
 from hemoscope_lab.datasets.nih import on_glass, parasite_of, read_cut_out
 from hemoscope_lab.datasets.parallel import made_in_parallel, thinned
-from hemoscope_lab.datasets.red_examples import RED_PX, SIDE_PX, RedExample
+from hemoscope_lab.datasets.red_examples import NOT_RED, RED_PX, SIDE_PX, RedExample
 from hemoscope_lab.datasets.surveys import CUT_OUT_SETS
 
 _MIDDLE = SIDE_PX / 2
-_ADDITIONS = {
-    "real parasite": 0.13,
-    "drawn parasite": 0.32,
-    "platelet": 0.25,
-    "dirt": 0.08,
-    "speck": 0.1,
-    "nothing": 0.12,
-}
+_LONE_RED_PX = 68  # a red cell's width in `parasites/`
+_ADDITIONS = {"lone parasite": 0.11, "cut-out parasite": 0.08, "drawn parasite": 0.31, "mimic": 0.42, "nothing": 0.08}
 
 
-def infection_examples(data: Path, hosts: Sequence[RedExample], size: float, seed: int) -> list[RedExample]:
-    images = thinned([image for name in CUT_OUT_SETS for image in cell_images(data, name, "train")], size)
+@dataclass(frozen=True)
+class _Stock:
+    """What can be laid on a cell. A parasite is its added density and its stage, where that is known."""
+
+    parasites: Mapping[str, Sequence[tuple[Floats, str | None]]]
+    mimics: Mimics
+
+
+def infection_examples(
+    data: Path, real: Sequence[RedExample], size: float, seed: int, leave_out: Sequence[str] = ()
+) -> list[RedExample]:
+    sets = [name for name in CUT_OUT_SETS if name not in leave_out]
+    images = thinned([image for name in sets for image in cell_images(data, name, "train")], size)
     cut = made_in_parallel(lambda image: read_cut_out(image.path, RED_PX, SIDE_PX), images)
     whole = [
         RedExample(*on_glass(*layers), "unmarked", image.label == "parasitized", image.source)
         for layers, image in zip(cut, images, strict=True)
     ]
     found = (parasite_of(*layers) for layers, example in zip(cut, whole, strict=True) if example.infected)
-    parasites = [body for body in found if body is not None]
-    platelets = RealCells.sampled(data, size).platelets
-    hosts = [host for host in hosts if host.shape not in ("sickle", "schistocyte", "unmarked")]
+    lone = [path for path in sorted(data.glob("parasites/*/*/[!.]*.*")) if path.parents[1].name not in leave_out]
+    stock = _Stock(
+        {
+            "cut-out parasite": [(body, None) for body in found if body is not None],
+            "lone parasite": [(_lone_parasite(path), path.parent.name) for path in thinned(lone, 4 * size)],
+        },
+        Mimics.found_in(real),
+    )
+    unfit = ("sickle", "schistocyte", "unmarked", NOT_RED)
+    hosts = [host for host in real if host.shape not in unfit and not host.stained]
+    odds = np.cumsum(1 / np.sqrt(_set_sizes(hosts)))  # so that the largest set lends no more than its look is worth
 
     def made(index: int) -> RedExample:
         rng = np.random.default_rng([seed, index, 5])
-        example = _composed(hosts[rng.integers(len(hosts))], parasites, platelets, rng)
-        others = [hosts[row] for row in rng.integers(len(hosts), size=rng.choice([0, 0, 0, 1, 2, 3]))]
+        host, *others = (hosts[row] for row in odds.searchsorted(odds[-1] * rng.random(rng.choice([1, 1, 1, 2, 3, 4]))))
+        example = _composed(host, stock, rng)
         return _crowded(example, others, rng) if others else example
 
     return whole + made_in_parallel(made, range(max(32, round(60_000 * size))))
 
 
-def _composed(
-    host: RedExample, parasites: Sequence[Floats], platelets: Sequence[Cutout], rng: np.random.Generator
-) -> RedExample:
+def _set_sizes(examples: Sequence[RedExample]) -> np.ndarray:
+    counts = Counter(example.source for example in examples)
+    return np.array([counts[example.source] for example in examples])
+
+
+def _lone_parasite(path: Path) -> Floats:
+    """What a parasite adds to its cell's density, from a crop that holds little else."""
+    zoom = RED_PX / _LONE_RED_PX
+    optical = cv2.resize(density(read_rgb(path)), None, None, zoom, zoom, cv2.INTER_AREA)
+    y, x = (np.linspace(-1, 1, side) for side in optical.shape[:2])
+    radius = np.hypot(x, y[:, None])
+    rim = optical[radius > 0.9]
+    cell = np.median(rim[rim.sum(axis=1) <= np.percentile(rim.sum(axis=1), 70)], axis=0)
+    return floats((optical - cell).clip(-0.15) * ((1.08 - radius) / 0.25).clip(0, 1)[..., None])
+
+
+def _composed(host: RedExample, stock: _Stock, rng: np.random.Generator) -> RedExample:
     stain, canvas, reference = Stain.random(rng), density(host.image), host.reference
     addition = str(rng.choice(list(_ADDITIONS), p=list(_ADDITIONS.values())))
-    stage = str(rng.choice(STAGES, p=(0.35, 0.43, 0.12, 0.1)))
+    infected, bodies = "parasite" in addition, stock.parasites.get(addition)
+    stage: str | None = str(rng.choice(STAGES, p=(0.3, 0.44, 0.14, 0.12)))
     swollen = stage != "ring" and rng.random() < (0.75 if addition == "drawn parasite" else 0.15)
     if swollen:
         turn = cv2.getRotationMatrix2D((_MIDDLE, _MIDDLE), 0, rng.uniform(1.05, 1.4))
@@ -74,22 +97,34 @@ def _composed(
         canvas, reference = canvas + thickness[..., None] * (color - reference), color
     if swollen:
         canvas = canvas * (1 - mask * rng.uniform(0, 0.6))[..., None]
-    elif "parasite" not in addition and rng.random() < 0.35:  # a young or shrunken cell, darker and of another hue
+    elif not infected and rng.random() < 0.35:  # a young or shrunken cell, darker and of another hue
         canvas = canvas * (1 + mask[..., None] * floats(rng.uniform(0, 1) + rng.normal(0, 0.12, 3)))
+    canvas = floats(canvas)
 
-    if addition == "real parasite" and parasites:
-        body = np.rot90(parasites[int(rng.integers(len(parasites)))], int(rng.integers(4)))
-        drawn_in = cv2.getRotationMatrix2D((_MIDDLE, _MIDDLE), 0, rng.uniform(0.7, 1.0))
-        body = floats(cv2.warpAffine(np.ascontiguousarray(body), drawn_in, (SIDE_PX, SIDE_PX)))
-        gain = rng.uniform(0.7, 1.3)
-        canvas += (body + body[..., 1:2] * (rng.uniform(0, 0.5), 0, rng.uniform(0, 0.2))) * gain
-    elif "parasite" in addition:
-        canvas += parasite(rng, RED_PX, stain, stage, mask, vivax=swollen or None).density
-    elif addition != "nothing":
-        _lay_mimic(canvas, addition, stain, platelets, rng)
+    if bodies:
+        body, stage = bodies[int(rng.integers(len(bodies)))]
+        _lay_real(canvas, body, mask, rng)
+    elif infected:
+        canvas += parasite(rng, RED_PX, stain, str(stage), mask, vivax=swollen or None).density
+    elif addition == "mimic":
+        stock.mimics.lay(canvas, stain, rng)
+    if rng.random() < (0.06 if infected else 0.18):
+        strew(canvas, stain, rng)
     if swollen and rng.random() < 0.5:
-        canvas = _squeezed(floats(canvas), rng)
-    return RedExample(from_density(floats(canvas)), floats(reference), "plain", "parasite" in addition, "composed")
+        canvas = _squeezed(canvas, rng)
+    stage = stage if infected else None
+    return RedExample(from_density(canvas), floats(reference), "plain", infected, "composed", stage)
+
+
+def _lay_real(canvas: Floats, body: Floats, host: Floats, rng: np.random.Generator) -> None:
+    zoom, layer = rng.uniform(0.75, 1.05), np.zeros_like(canvas)
+    body = np.ascontiguousarray(np.rot90(body, int(rng.integers(4))))
+    body = floats(cv2.resize(body, None, None, zoom, zoom, cv2.INTER_AREA))
+    room = max(0.0, 0.9 * RED_PX - max(body.shape[:2])) / 2
+    place = (1 + 1j) * _MIDDLE + room * np.sqrt(rng.random()) * np.exp(2j * np.pi * rng.random())
+    stamp(layer, body, place.real, place.imag)
+    purpler = layer[..., 1:2] * floats([rng.uniform(0, 0.4), 0, rng.uniform(0, 0.2)])
+    canvas += (layer + purpler) * rng.uniform(0.7, 1.4) * cv2.dilate(host, np.ones((5, 5), np.uint8))[..., None]
 
 
 def _squeezed(canvas: Floats, rng: np.random.Generator) -> Floats:
@@ -109,32 +144,6 @@ def _crowded(example: RedExample, others: Sequence[RedExample], rng: np.random.G
         place = (1 + 1j) * _MIDDLE + rng.uniform(0.7, 1.05) * RED_PX * np.exp(2j * np.pi * rng.random())
         stamp(canvas, floats(body), place.real, place.imag)
     return replace(example, image=from_density(canvas))
-
-
-def _lay_mimic(canvas: Floats, what: str, stain: Stain, platelets: Sequence[Cutout], rng: np.random.Generator) -> None:
-    x, y = _MIDDLE + rng.normal(0, rng.choice([0.12, 0.3]) * RED_PX, 2)
-    if what == "dirt":
-        stamp(canvas, artifact(rng, RED_PX, stain).density, x, y)
-        return
-    if what == "speck":  # a grain of stain or a Howell-Jolly body: chromatin's color, with no ring to it
-        pad = Pad(rng, RED_PX, (RED_PX, RED_PX))
-        grain = pad.fill(blob(rng, rng.triangular(0.04, 0.06, 0.16), aspect=rng.uniform(1, 2), lumps=0.1))
-        pad.paint(pad.blur(grain, 0.014) * rng.uniform(0.25, 1), blend(stain.chromatin, stain.nucleus, rng.random()))
-        stamp(canvas, pad.sprite(grain).density, x, y)
-        return
-    if platelets and rng.random() < 0.6:
-        body, mask = lifted(
-            platelets[int(rng.integers(len(platelets)))], rng.triangular(0.18, 0.3, 0.9) * RED_PX / CELL_SET_RED_PX, rng
-        )
-        body = body * mask[..., None] * rng.uniform(0.6, 1.6)
-    else:
-        sprite = platelet(rng, RED_PX * rng.uniform(0.5, 1.1), stain)
-        body, mask = sprite.density * rng.uniform(0.9, 1.8), sprite.mask
-    halo = np.zeros((SIDE_PX, SIDE_PX), np.float32)  # a platelet presses the hemoglobin aside
-    stamp(halo, mask, x, y)
-    halo = floats(cv2.GaussianBlur(cv2.dilate(halo, np.ones((3, 3), np.uint8)), (0, 0), rng.uniform(0.8, 2)))
-    canvas *= (1 - halo * rng.uniform(0, 0.9))[..., None]
-    stamp(canvas, floats(body), x, y)
 
 
 def _middle_cell(thickness: Floats, reach: float) -> Floats:

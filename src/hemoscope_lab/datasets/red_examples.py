@@ -8,16 +8,20 @@ import numpy as np
 
 from hemoscope.core.arrays import Floats, Rgb, Rows, floats
 from hemoscope.core.labels import RED_LABELS
+from hemoscope.drawing.malaria import STAGES
 from hemoscope.drawing.varied import draw_varied_field
 from hemoscope.film.detection import diameters, uncut
 from hemoscope.film.light import density
+from hemoscope.film.red import lying_free
 from hemoscope.film.view import WORKING_RED_PX, View, squares_around
 from hemoscope_lab.datasets.composed import view_of_drawn
 from hemoscope_lab.datasets.parallel import made_in_parallel
 from hemoscope_lab.datasets.surveys import SURE, Survey, nearest_cells, surveys
 
-SIDE_PX, RED_PX = 80, 36
-_MAY_HOLD_MALARIA = ("uganda-sickle",)
+SIDE_PX, RED_PX = 120, 54
+NOT_RED = "not red"  # the shape of a white cell, a platelet or a deposit
+_MAY_HOLD_MALARIA = ("uganda-sickle", "iml")  # an unmarked, stained cell there is no sure negative
+_PLAIN_MARKS = ("rbc", "red blood cell")  # they say nothing of a shape
 SHAPE_OF_MARK = {
     "normal cell": "normal",
     "hypochromia": "hypochromic",
@@ -40,6 +44,12 @@ class RedExample:
     shape: str  # one of RED_LABELS or of _UNMARKED
     infected: bool
     source: str
+    stage: str | None = None
+    stained: bool = False  # uninfected, yet among the most stained of its field
+
+    @property
+    def label(self) -> str:
+        return self.shape
 
     @property
     def allowed(self) -> Floats:
@@ -53,8 +63,12 @@ def shape_of(mark: str) -> str:
     return SHAPE_OF_MARK.get(mark.lower(), mark.lower())
 
 
-def real_red(data: Path, models: Path | None, size: float, split: str = "train") -> list[RedExample]:
-    return [example for some in made_in_parallel(_of_survey, surveys(data, models, size, split)) for example in some]
+def real_red(
+    data: Path, models: Path | None, size: float, split: str = "train", *, with_others: bool = False
+) -> list[RedExample]:
+    """`with_others` adds the white cells, platelets and deposits of labs without malaria."""
+    made = made_in_parallel(lambda survey: _of_survey(survey, with_others), surveys(data, models, size, split))
+    return [example for some in made for example in some]
 
 
 def drawn_red(size: float, seed: int) -> list[RedExample]:
@@ -66,38 +80,53 @@ def _crops(view: View, centers: Floats, red_px: float) -> np.ndarray:
     return view.crops(squares_around(centers, SIDE_PX / RED_PX * red_px), SIDE_PX)
 
 
-def _of_survey(survey: Survey) -> list[RedExample]:
-    view, cells = survey.view(), survey.cells
+def _of_survey(survey: Survey, with_others: bool) -> list[RedExample]:
+    view, cells, source = survey.view(), survey.cells, survey.marked.source
     centers, unmarked = cells.centers(), cells.is_kind("red") & (cells.detection > SURE)
     reference = view.red_density(centers[unmarked])
     plain = uncut(cells.box, view) & (diameters(cells.box) > 0.85 * survey.red_px)
-    marked: list[tuple[Floats, str]] = []
+
+    def example(place: Floats, shape: str, stage: str | None = None, stained: bool = False) -> RedExample:
+        return RedExample(
+            _crops(view, place[None], survey.red_px)[0], reference, shape, bool(stage), source, stage, stained
+        )
+
+    examples = []
     if survey.marked.labels and not survey.complete:
         rows, found = nearest_cells(survey)
-        unmarked[rows[found]] = False
         places = np.where(found[:, None], centers[rows], survey.marked.centers())
-        marked = [(place, shape_of(mark)) for place, mark in zip(places, survey.marked.labels, strict=True)]
-        marked = [(place, shape) for place, shape in marked if shape in RED_LABELS]
-    some = np.random.default_rng(len(cells)).permutation(np.flatnonzero(unmarked))[: 40 if marked else 9]
-    if survey.marked.source not in _MAY_HOLD_MALARIA:
-        some = np.union1d(some, _most_stained(view, centers, reference, np.flatnonzero(unmarked), 6 if marked else 2))
-    wanted = marked + [(centers[row], ("plain" if marked else "usual") if plain[row] else "unmarked") for row in some]
-    crops = _crops(view, np.array([place for place, _ in wanted], np.float32).reshape(-1, 2), survey.red_px)
-    source = survey.marked.source
-    return [RedExample(crop, reference, shape, False, source) for crop, (_, shape) in zip(crops, wanted, strict=True)]
+        for row, is_found, place, mark in zip(rows, found, places, map(shape_of, survey.marked.labels), strict=True):
+            if mark in RED_LABELS or mark in STAGES:
+                examples.append(example(place, mark) if mark in RED_LABELS else example(place, "unmarked", mark))
+            if is_found and mark not in _PLAIN_MARKS:
+                unmarked[row] = False
+    whole = "plain" if any(each.shape in RED_LABELS for each in examples) else "usual"
+    by_stain = _most_stained_first(view, centers, reference, np.flatnonzero(unmarked))
+    if source in _MAY_HOLD_MALARIA:
+        stained, others = by_stain[:0], by_stain[len(by_stain) // 8 :]
+    else:
+        clear = by_stain[(uncut(cells.box, view) & lying_free(cells, survey.red_px))[by_stain]]
+        stained = clear[: 1 + len(clear) // 10]
+        others = np.setdiff1d(by_stain, stained)
+    some = np.random.default_rng(len(cells)).permutation(others)[: 30 if whole == "plain" else 4]
+    for row in (*stained, *some):
+        examples.append(example(centers[row], whole if plain[row] else "unmarked", stained=row in stained))
+    if with_others and source not in _MAY_HOLD_MALARIA:
+        examples += [example(place, NOT_RED) for place in centers[~cells.is_kind("red")][:8]]
+    return examples
 
 
-def _most_stained(view: View, centers: Floats, reference: Floats, rows: Rows, count: int) -> Rows:
-    """The cells with the most color that is no red cell's: real platelets on cells, inclusions and deposits."""
+def _most_stained_first(view: View, centers: Floats, reference: Floats, rows: Rows) -> Rows:
+    """By how much color they hold that is no red cell's: real platelets on cells, inclusions and deposits."""
     optical, hue = density(view.image), reference / np.linalg.norm(reference)
     departure = np.linalg.norm(optical - (optical @ hue)[..., None] * hue, axis=2)
     nearby = cv2.dilate(cv2.blur(departure, (2, 2)), np.ones((WORKING_RED_PX * 2 // 3,) * 2, np.uint8))
-    return rows[np.argsort(-view.at(floats(nearby), centers[rows]))[:count]]
+    return rows[np.argsort(-view.at(floats(nearby), centers[rows]))]
 
 
 def _of_drawn_field(seed: int) -> list[RedExample]:
     rng = np.random.default_rng([seed, 4])
-    red_px = int(rng.integers(RED_PX, 44))
+    red_px = int(rng.integers(40, RED_PX + 1))
     infected = rng.uniform(0.08, 0.3) if seed % 3 else 0
     drawn = draw_varied_field(seed, size_px=(8 * red_px,) * 2, red_px=red_px, infected=infected)
     view, reds = view_of_drawn(drawn.image, red_px), drawn.cells.where(drawn.cells.is_kind("red"))

@@ -25,6 +25,7 @@ from hemoscope_lab.datasets.parallel import made_in_parallel, thinned
 
 KIND_OF_MARK = {"rbc": "red", "wbc": "white", "platelet": "platelet"}  # a set with these marks has every cell boxed
 SURE = 0.4  # the detector's score from which its box counts as a label
+_LOOSELY_BOXED = ("bio-net",)  # it has those marks, but some cells lack one and some marks lack a cell
 _CELL_IMAGES_A_SET = 900
 _BCCD_SIZES = ((640, 480), (416, 416))
 CUT_OUT_SETS = ("nih-malaria",)  # cells on black, at another scale
@@ -74,7 +75,8 @@ def _shows_bccd(field: MarkedField) -> bool:
 
 
 def _survey(field: MarkedField, detector: Model | None) -> Survey | None:
-    if field.labels and all(label.lower() in KIND_OF_MARK for label in field.labels):
+    is_boxed = field.labels and all(label.lower() in KIND_OF_MARK for label in field.labels)
+    if is_boxed and field.source not in _LOOSELY_BOXED:
         cells = Cells.of(len(field.labels), box=field.boxes, kind=[KIND_OF_MARK[name.lower()] for name in field.labels])
         reds = diameters(cells.box[cells.is_kind("red")])
         # Many boxes are cut by the edge, so the whole cells' median lies above the middle.

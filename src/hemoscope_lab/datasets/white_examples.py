@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from hemoscope.core.arrays import Floats, Mask, floats
-from hemoscope.core.labels import NEUTROPHILS, STAGES, WHITE_LABELS
+from hemoscope.core.labels import LEUKEMIC, NEUTROPHILS, WHITE_LABELS
 from hemoscope.drawing.dirt import artifact
-from hemoscope.drawing.malaria import infected_red_cell
+from hemoscope.drawing.malaria import STAGES, infected_red_cell
 from hemoscope.drawing.platelets import platelet
 from hemoscope.drawing.red import red_cell
 from hemoscope.drawing.red_forms import RedLook
@@ -23,19 +23,21 @@ from hemoscope.film.light import balanced, estimate_background, from_density
 from hemoscope.film.view import View, squares_around
 from hemoscope.film.white import CLASSES, NOT_WHITE
 from hemoscope.images.photo import open_photo
-from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX, MarkedField, cell_images, marked_fields, training_sets
+from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX, cell_images, training_sets
+from hemoscope_lab.datasets.clusters import clustered
 from hemoscope_lab.datasets.composed import view_of_drawn
 from hemoscope_lab.datasets.cutouts import Cutout, cut_out, disc, is_clean, read_balanced
-from hemoscope_lab.datasets.large_lymphocytes import condensed, reshaped
 from hemoscope_lab.datasets.not_blood import not_blood
 from hemoscope_lab.datasets.parallel import made_in_parallel, thinned
+from hemoscope_lab.datasets.reshaping import condensed, reshaped, two_lobed
 from hemoscope_lab.datasets.smudges import smudged
-from hemoscope_lab.datasets.surveys import CROWDED_SETS, CUT_OUT_SETS, Survey, nearest_cells, surveys
+from hemoscope_lab.datasets.surveys import CROWDED_SETS, CUT_OUT_SETS, Survey, surveys
 
 SIDE_PX = 176
-RESHAPED = "reshaped"  # the source of large lymphocytes
+RESHAPED, TWO_LOBED, CLUSTERED = "reshaped", "two-lobed", "clustered"  # the sources of cells made from real ones
 _ALSO_MEANS = {"neutrophil": NEUTROPHILS}
-_MODEL_LABELS = Path(__file__).with_name("txl_white_labels.csv")
+_RED_PX_OF_SET = {"bio-net": 58, "iml": 59, "chula-rbc12": 40}
+_MODEL_LABELS = Path(__file__).with_name("field_white_labels.csv")
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,7 @@ class WhiteExample:
     red_density: Floats
     nucleus_density: Floats
     alone: bool = False  # on bare glass, so it always needs surroundings
+    outlined: bool = False  # its mask follows the cell, and is no mere circle around it
 
     @property
     def allowed(self) -> Mask:
@@ -64,7 +67,7 @@ def real_white(data: Path, split: str, size: float) -> list[WhiteExample]:
         lambda image: _real(cut_out(_squared(read_balanced(image.path))), image.label, image.source),
         thinned(images, size),
     )
-    return labelled + model_labelled_white(data, split, size)
+    return labelled + (model_labelled_white(data, size) if split == "train" else [])
 
 
 def white_examples(
@@ -81,10 +84,12 @@ def white_examples(
     seeds = range(seed * 100_000, seed * 100_000 + count)
     made = made_in_parallel(lambda seed: _smudge(nucleated, np.random.default_rng(seed)), seeds)
     made += reshaped_white(real, seeds)
-    made += drawn_white(range(seeds.start, seeds.start + 3 * count))
+    made += _two_lobed_white(real, seeds[: count // 3]) + _clustered_white(real, seeds)
+    made += drawn_white(range(seeds.start, seeds.start + 2 * count))
     fields = [survey for survey in surveys(data, models, size, only_marked=True) if not survey.complete]
+    fields = [survey for survey in fields if survey.marked.source not in leave_out]
     around = [crop for crops in made_in_parallel(_surroundings, fields) for crop in crops]
-    made += [_real(cut_out(crop), "red_cell", "fields") for crop in around[::3]]
+    made += [_real(cut_out(crop), "red_cell", "fields") for crop in around[::4]]
     around += made_in_parallel(drawn_surroundings, seeds[: count // 2])
     return real + kept(made), np.stack(around)
 
@@ -100,24 +105,54 @@ def drawn_white(seeds: range) -> list[WhiteExample]:
     return made_in_parallel(_drawn, seeds)
 
 
-def model_labelled_white(data: Path, split: str, size: float) -> list[WhiteExample]:
-    """The white cells of txl-pbc's Raabin-WBC images, with model-labelled types: one more lab's stain.
-
-    Its other images repeat cells of pbc and of the test-only bccd, so they train no classifier.
-    """
-    if not (data / "fields" / "txl-pbc").is_dir():
-        return []
+def model_labelled_white(data: Path, size: float) -> list[WhiteExample]:
+    """What the detector boxed as white cells in training fields that name no types: more stains, and real smudges."""
     with _MODEL_LABELS.open(newline="", encoding="utf-8") as table:
-        labels = {row["image"]: row["label"] for row in csv.DictReader(table)}
-    fields = [field for field in marked_fields(data, "txl-pbc", split) if field.path.name[:8] in labels]
+        rows = [row for row in csv.DictReader(table) if (data / "fields" / row["set"]).is_dir()]
 
-    def example(field: MarkedField) -> WhiteExample:
-        red_px = float(np.median(np.diff(field.boxes.reshape(-1, 2, 2), axis=1)[np.equal(field.labels, "RBC")]))
-        center = field.centers()[[field.labels.index("WBC")]]
-        crop = _crop(View.of(open_photo(field.path), red_px), center)[0]
-        return _real(cut_out(crop), labels[field.path.name[:8]], field.source)
+    def example(row: dict[str, str]) -> WhiteExample:
+        picture = open_photo(data / "fields" / row["set"] / "images" / row["image"])
+        center = floats([float(row["x"]), float(row["y"])])
+        crop = _crop(View.around(picture, center, _RED_PX_OF_SET[row["set"]]), center[None])[0]
+        return _real(cut_out(crop), row["label"], row["set"])
 
-    return made_in_parallel(example, thinned(fields, 4 * size))
+    return made_in_parallel(example, thinned(rows, 4 * size))
+
+
+def _two_lobed_white(real: list[WhiteExample], seeds: range) -> list[WhiteExample]:
+    donors = [each for each in real if each.label in LEUKEMIC and each.outlined and _has_one_round_nucleus(each)]
+    donors = [each for each in donors if _cutout_of(each).nucleus.sum() > 1.6 * CELL_SET_RED_PX**2]  # or it is a band
+
+    def made(seed: int) -> WhiteExample:
+        rng = np.random.default_rng([seed, 6])
+        whole = donors[rng.integers(len(donors))]
+        return _with_image(whole, two_lobed(_cutout_of(whole), rng), whole.label, TWO_LOBED)
+
+    return made_in_parallel(made, seeds if donors else ())
+
+
+def _clustered_white(real: list[WhiteExample], seeds: range) -> list[WhiteExample]:
+    """Cells pressed by others from their own lab. Every type gets them, so that lying in a cluster tells nothing."""
+    groups: dict[tuple[str, str], list[WhiteExample]] = {}
+    for each in real:
+        if each.outlined and each.label in WHITE_LABELS:
+            groups.setdefault((each.source, each.label), []).append(each)
+    kinds = [kind for kind in groups for _ in range(3 if kind[1] in LEUKEMIC else len(groups[kind]) > 50)]
+
+    def made(seed: int) -> WhiteExample:
+        rng = np.random.default_rng([seed, 7])
+        kind = kinds[rng.integers(len(kinds))]
+        same_lab = [other for other in groups if other[0] == kind[0]]
+        wanted = [kind] + [kind if rng.random() < 0.6 else same_lab[rng.integers(len(same_lab))] for _ in range(4)]
+        middle, *others = (groups[each][rng.integers(len(groups[each]))] for each in wanted[: rng.integers(2, 6)])
+        return replace(middle, planes=clustered(middle.planes, [each.planes for each in others], rng), source=CLUSTERED)
+
+    return made_in_parallel(made, seeds if kinds else ())
+
+
+def _with_image(whole: WhiteExample, image: np.ndarray, label: str, source: str) -> WhiteExample:
+    planes = np.dstack([image, whole.planes[..., 3], cut_out(image).nucleus * np.uint8(255)])
+    return replace(whole, planes=planes, label=label, source=source)
 
 
 def _crop(view: View, centers: Floats) -> np.ndarray:
@@ -133,13 +168,18 @@ def _squared(image: np.ndarray) -> np.ndarray:
 
 def _real(cutout: Cutout, label: str, source: str) -> WhiteExample:
     cell = cv2.dilate(cutout.cell, disc(2))
-    if not is_clean(cutout) or label == "red_cell":
+    outlined = is_clean(cutout) and label not in ("red_cell", "debris", "smudge")
+    if not outlined:
         cell = cv2.circle(cell * 0, (SIDE_PX // 2,) * 2, 64 if label != "lymphocyte" else 54, (1,), -1)
     elif "neutrophil" in label:  # pale cytoplasm can escape the outline
         cell = cv2.circle(cell, (SIDE_PX // 2,) * 2, 42, (1,), -1)
     soft = [cv2.GaussianBlur(mask * np.uint8(255), (0, 0), 1.5) for mask in (cell, cutout.nucleus)]
     example = WhiteExample(np.dstack([cutout.image, *soft]), label, source, cutout.red_density, cutout.nucleus_density)
-    return replace(example, nucleus_density=floats(Stain().nucleus)) if label in NOT_WHITE else example
+    return (
+        replace(example, nucleus_density=floats(Stain().nucleus))
+        if label in NOT_WHITE
+        else replace(example, outlined=outlined)
+    )
 
 
 def _alone(sprite: Sprite, label: str, source: str, red: Floats, nucleus: Floats) -> WhiteExample:
@@ -161,9 +201,7 @@ def _smudge(real: list[WhiteExample], rng: np.random.Generator) -> WhiteExample:
 def _reshaped(real: list[WhiteExample], rng: np.random.Generator) -> WhiteExample:
     whole = real[rng.integers(len(real))]
     if whole.source not in CROWDED_SETS and whole.label == "blast" and rng.random() < 0.6:
-        image = condensed(_cutout_of(whole), rng)
-        planes = np.dstack([image, whole.planes[..., 3], cut_out(image).nucleus * np.uint8(255)])
-        return replace(whole, planes=planes, label="lymphocyte", source=RESHAPED)
+        return _with_image(whole, condensed(_cutout_of(whole), rng), "lymphocyte", RESHAPED)
     as_blast = whole.label == "blast" and rng.random() < 0.4  # so that being reshaped tells nothing
     sprite = Sprite(*reshaped(_cutout_of(whole), rng, as_blast=as_blast))
     return _alone(sprite, "blast" if as_blast else "lymphocyte", RESHAPED, whole.red_density, whole.nucleus_density)
@@ -216,8 +254,11 @@ def _dark_heap(rng: np.random.Generator, stain: Stain) -> Sprite:
 
 
 def _surroundings(survey: Survey) -> list[np.ndarray]:
-    rows, found = nearest_cells(survey)
-    return list(_crop(survey.view(), survey.cells.centers()[rows[found][:4]]))
+    """Crops around red cells that have no white cell near them."""
+    centers, reds = survey.cells.centers(), survey.cells.is_kind("red")
+    to_white = np.linalg.norm(centers[:, None] - centers[survey.cells.is_kind("white")], axis=2)
+    clear = np.flatnonzero(reds & (to_white.min(axis=1, initial=np.inf) > 3 * survey.red_px))
+    return list(_crop(survey.view(), centers[np.random.default_rng(len(clear)).permutation(clear)[:2]]))
 
 
 def drawn_surroundings(seed: int) -> np.ndarray:

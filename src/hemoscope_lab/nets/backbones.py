@@ -7,6 +7,8 @@ from typing import Any
 import timm
 from torch import nn
 
+from hemoscope.core.errors import InputError
+
 WEIGHTS_VARIABLE = "HEMOSCOPE_LAB_WEIGHTS"  # a folder of NAME.safetensors; when set, nothing is downloaded
 
 
@@ -21,5 +23,16 @@ def create_backbone(name: str, *, pretrained: bool = True, **options: Any) -> tu
         try:
             return timm.create_model(name, pretrained=True, **options), True
         except OSError as error:
-            print(f"{name}: no pretrained weights ({type(error).__name__}); starting from random ones")
+            print(f"{name}: no pretrained weights ({type(error).__name__})")
     return timm.create_model(name, pretrained=False, **options), False
+
+
+def pretrained_backbone(name: str, **options: Any) -> nn.Module:
+    """For the shipped models, which random weights would spoil without any sign of it."""
+    network, is_pretrained = create_backbone(name, **options)
+    if not is_pretrained:
+        raise InputError(
+            f"{name}: its pretrained weights could not be had. Connect to huggingface.co,"
+            f" or set {WEIGHTS_VARIABLE} to a folder that holds {name}.safetensors"
+        )
+    return network

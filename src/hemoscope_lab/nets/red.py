@@ -15,15 +15,19 @@ class RedNet(nn.Module):
 
     def forward(self, image: Tensor, reference: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The shapes' logits, the parasite logit and the feature map. `reference` is the red cells' density."""
-        strength = reference.square().sum(1).sqrt().clamp(min=0.05)[:, None, None, None]
-        hue = reference[:, :, None, None] / strength
         density = to_density(image)
-        along = (density * hue).sum(1, keepdim=True)
-        # What departs from the red cells' hue is a parasite, a platelet or a deposit, under any stain.
-        departure = (density - along * hue) * 5 / (strength + 0.25)
-        features = self.body(torch.cat([along / strength, density, departure], 1))
+        thickness, departure = split_by_hue(density, reference)
+        features = self.body(torch.cat([thickness, density, 5 * departure], 1))
         out = self.head(features.mean((2, 3))).float()
         return out[:, :-1], out[:, -1], features
+
+
+def split_by_hue(density: Tensor, reference: Tensor) -> tuple[Tensor, Tensor]:
+    """Each pixel's thickness in red cells, and what departs from their hue: a parasite, a platelet or a deposit."""
+    strength = reference.square().sum(1).sqrt().clamp(min=0.05)[:, None, None, None]
+    hue = reference[:, :, None, None] / strength
+    along = (density * hue).sum(1, keepdim=True)
+    return along / strength, (density - along * hue) / (strength + 0.25)
 
 
 def red_screen() -> RedNet:

@@ -1,26 +1,22 @@
 """The white-cell classifier and its expert. Neither has a layer that depends on the batch."""
 
-from typing import Any
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from hemoscope_lab.nets.backbones import create_backbone
+from hemoscope_lab.nets.backbones import pretrained_backbone
+from hemoscope_lab.nets.transformer import Trunk, quiet_head, standardized
 
 FEATURES = 192
-
-
-def _standardized(image: Tensor) -> Tensor:
-    return (image - 0.6) / 0.25
+_MIDDLE_PATCHES = 21  # about those of a cell of usual size
 
 
 class WhiteNet(nn.Module):
     """The first three stages of a ConvNeXt, whose map is still fine enough to explain a label."""
 
-    def __init__(self, backbone: str, classes: int, pretrained: bool = True) -> None:
+    def __init__(self, backbone: str, classes: int) -> None:
         super().__init__()
-        full, _ = create_backbone(backbone, pretrained=pretrained, num_classes=0, drop_path_rate=0.1)
+        full = pretrained_backbone(backbone, num_classes=0, drop_path_rate=0.1)
         stem, stages = full.get_submodule("stem"), list(full.get_submodule("stages").children())
         self.body = nn.Sequential(stem, *stages[:3])
         width = self.body(torch.zeros(1, 3, 32, 32)).shape[1]
@@ -33,7 +29,7 @@ class WhiteNet(nn.Module):
         The head is linear on the map's mean, so a logit's gradient is its own weights: no backward pass is needed.
         Logits count against their mean, since what raises them all is evidence for none.
         """
-        early = self.body[:-1](_standardized(image))
+        early = self.body[:-1](standardized(image))
         late = self.body[-1](early)
         features = self.neck(late.permute(0, 2, 3, 1)).permute(0, 3, 1, 2)
         weights = self.head.weight - self.head.weight.mean(0)
@@ -53,25 +49,16 @@ def _middle(features: Tensor) -> Tensor:
 class WhiteExpert(nn.Module):
     """Most of a vision transformer: sturdier across labs than `WhiteNet`, and too slow to see every cell."""
 
-    SIZE_PX, BLOCKS, FROZEN_BLOCKS = 112, 10, 2
+    SIZE_PX, BLOCKS = 126, 10
 
-    def __init__(self, backbone: str, classes: int, pretrained: bool = True) -> None:
+    def __init__(self, backbone: str, classes: int) -> None:
         super().__init__()
-        body: Any
-        body, _ = create_backbone(backbone, pretrained=pretrained, num_classes=0, img_size=self.SIZE_PX)
-        body.blocks = body.blocks[: self.BLOCKS]
-        body.requires_grad_(False)
-        for part in (body.blocks[self.FROZEN_BLOCKS :], body.norm):
-            part.requires_grad_(True)
-        self.body: Any = body
-        self.head = nn.Linear(2 * body.embed_dim, classes)
-        nn.init.zeros_(self.head.weight)  # so that the first steps do not shake the pretrained layers
+        self.trunk = Trunk(backbone, self.SIZE_PX, self.BLOCKS, round_view=True)
+        self.head = quiet_head(2 * self.trunk.width, classes)
 
     def forward(self, image: Tensor) -> tuple[Tensor, Tensor]:
         """Logits, and an embedding for site profiles."""
         margin = (int(image.shape[-1]) - self.SIZE_PX) // 2
-        inner = image[..., margin : margin + self.SIZE_PX, margin : margin + self.SIZE_PX]
-        tokens = self.body.forward_features(_standardized(inner))
-        grid = tokens[:, 1:].transpose(1, 2).unflatten(2, self.body.patch_embed.grid_size)
-        embedding = torch.cat([tokens[:, 0], _middle(grid)], 1)
+        whole, patches = self.trunk(image[..., margin : margin + self.SIZE_PX, margin : margin + self.SIZE_PX])
+        embedding = torch.cat([whole, patches[:, :_MIDDLE_PATCHES].mean(1)], 1)
         return self.head(embedding).float(), embedding.float()

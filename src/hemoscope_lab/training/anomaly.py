@@ -14,7 +14,8 @@ from hemoscope_lab.datasets.white_examples import drawn_surroundings, drawn_whit
 from hemoscope_lab.nets.anomaly import FeatureAutoencoder, sliced_wasserstein, whitening
 from hemoscope_lab.nets.export import export_model
 from hemoscope_lab.training.loop import LICENCE, Job
-from hemoscope_lab.training.red import red_views, resized
+from hemoscope_lab.training.red import RED_PX, SIZES_PX
+from hemoscope_lab.training.red_views import red_views, resized
 from hemoscope_lab.training.sampling import column, draw, group_weights
 from hemoscope_lab.training.white_views import WhiteViews
 
@@ -64,7 +65,7 @@ def fit_scorer(normal: Tensor, held_out: Tensor, shrinkage: float) -> FeatureAut
 
 
 def _white_features(job: Job, model: Model, split: str) -> Tensor:
-    examples = real_white(job.data, split, max(job.size, 0.05) / (2 if split == "train" else 1))
+    examples = job.kept(real_white(job.data, split, max(job.size, 0.05) / (2 if split == "train" else 1)))
     seeds = range(job.seed, job.seed + max(60, round(600 * job.size)))
     examples = [example for example in examples + drawn_white(seeds) if example.label in (*NORMAL_WHITE, "neutrophil")]
     examples += reshaped_white(examples, seeds)
@@ -75,13 +76,13 @@ def _white_features(job: Job, model: Model, split: str) -> Tensor:
 
 
 def _red_features(job: Job, model: Model, split: str) -> Tensor:
-    examples = real_red(job.data, job.models, job.size / 2, split) + drawn_red(job.size / 60, job.seed)
+    examples = job.kept(real_red(job.data, job.models, job.size / 2, split)) + drawn_red(job.size / 60, job.seed)
     examples = [example for example in examples if example.shape == "normal"]
     images, references = column(examples, "image", _CPU), column(examples, "reference", _CPU)
 
     def batch() -> dict[str, np.ndarray]:
         rows = torch.randint(len(images), (50,))
-        image, reference = red_views(images[rows], references[rows])
+        image, reference = red_views(images[rows], references[rows], SIZES_PX["red_expert"], RED_PX)
         return model.run(image=_array(resized(image, model.card.input["size_px"])), reference=_array(reference))
 
     return _features(batch, job, split, 12_000)

@@ -116,6 +116,14 @@ def with_outlines(density: Tensor, red_px: float, chance: float) -> Tensor:
     return density * (1 - on * uniform(density, 0, 0.7)) + on * uniform(density, 0.3, 2.2) * rim
 
 
+def vivid(density: Tensor, chance: float) -> Tensor:
+    """As a phone renders it: more contrast and color, until the darkest channel gives out."""
+    on, light = sometimes(density, chance), to_light(density)
+    gray = light.mean(1, keepdim=True)
+    light = gray + (light - gray) * log_uniform(light, 1, 2.0) ** on
+    return to_density((1 - (1 - light) * log_uniform(light, 0.9, 1.3) ** on).clamp(min=0))
+
+
 def photographed(density: Tensor, red_px: float, most_blur: float) -> Tensor:
     """Light from 0 to 1 after the lens and camera. `most_blur` is the widest blur, in red-cell diameters."""
     light = to_light(density)
@@ -138,10 +146,20 @@ def compressed(images: Tensor, step: Tensor) -> Tensor:
     """JPEG's loss: cosine coefficients of 8 × 8 blocks rounded, the fine ones more coarsely."""
     index = torch.arange(8, device=images.device)
     basis = torch.cos((2 * index + 1) * index[:, None] * math.pi / 16)
-    blocks = images.shape[-1] // 8
+    side = images.shape[-1]
+    images, blocks = functional.pad(images, (0, -side % 8) * 2, "replicate"), math.ceil(side / 8)
     cosine = torch.kron(torch.eye(blocks, device=images.device), basis / basis.norm(dim=1, keepdim=True))
     steps = step * (1 + 0.45 * (index[:, None] + index)).repeat(blocks, blocks)
     gray = images.mean(1, keepdim=True)
     planes = cosine @ torch.cat([gray, images - gray], 1) @ cosine.T
     planes = cosine.T @ ((planes / steps).round() * steps) @ cosine
-    return planes[:, :1] + planes[:, 1:]
+    return (planes[:, :1] + planes[:, 1:])[..., :side, :side]
+
+
+def cut_by_the_edge(images: Tensor, nearest_px: float, chance: float) -> Tensor:
+    """Now and then the photo ends beside the cell, and the runtime shows bare glass beyond."""
+    side = images.shape[-1]
+    axis = torch.arange(side, device=images.device) - (side - 1) / 2
+    toward = uniform(images, 0, 4).floor() * math.pi / 2
+    edge = torch.lerp(uniform(images, side, side), uniform(images, nearest_px, side / 2), sometimes(images, chance))
+    return torch.where(axis * toward.cos() + axis[:, None] * toward.sin() < edge, images, 1.0)

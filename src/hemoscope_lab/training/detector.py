@@ -15,6 +15,7 @@ from hemoscope_lab.training.sampling import column, draw, group_weights
 
 # Any other set has 0.7.
 _SHARES = {"composed": 4.5, "txl-pbc": 2.6, "lmu": 0.3, "pbc": 0.3, "not blood": 0.2, "empty": 0.1, THICK_FILM: 0.3}
+STEPS, _BATCH, _WINDOW_PX = 5500, 160, 160
 
 
 def train(job: Job) -> None:
@@ -23,14 +24,13 @@ def train(job: Job) -> None:
         column(tiles, name, job.device) for name in ("image", "boxes", "extent", "red_density")
     )
     weights = group_weights([tile.source for tile in tiles], lambda source, _: _SHARES.get(source, 0.7), job.device)
-    window_px = 160 if job.device.type == "cuda" else 112
     nucleus = torch.tensor(augment.TYPICAL_NUCLEUS, device=job.device)
     taught = torch.tensor([[1, *[tile.source != THICK_FILM] * 2] for tile in tiles], device=job.device)
     net = Detector()
 
     def loss_at(_: float) -> Tensor:
-        rows = draw(weights, job.batch(160))
-        image, marks = _windows(augment.as_images(images[rows]), boxes[rows], extents[rows], window_px)
+        rows = draw(weights, _BATCH)
+        image, marks = _windows(augment.as_images(images[rows]), boxes[rows], extents[rows], _WINDOW_PX)
         density = augment.restained(image, reds[rows], nucleus.expand(len(rows), 3))[0]
         density = density * (1 + augment.sometimes(image, 0.15) * augment.uniform(image, 0, 1.2))  # overstained
         density = augment.with_outlines(density, WORKING_RED_PX, 0.15)
@@ -39,7 +39,7 @@ def train(job: Job) -> None:
             logits, shape = net.maps(image.contiguous(memory_format=torch.channels_last))
         return center_loss(logits, shape, marks, taught[rows])
 
-    steps = fit(job, "detector", net, loss_at, lambda _: 4e-3)
+    steps = fit(job, "detector", net, loss_at, lambda _: 4e-3, STEPS)
     export_model(
         net,
         {"image": augment.as_images(images[:1])},

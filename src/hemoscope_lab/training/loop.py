@@ -1,11 +1,12 @@
-"""The training loop that every recipe shares: a time budget, a cosine schedule and checkpoints."""
+"""The training loop that every recipe shares: a budget of steps, a cosine schedule and checkpoints."""
 
 import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from statistics import fmean
+from typing import Any, Protocol, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -18,6 +19,16 @@ LICENCE = "Apache-2.0; docs/models.md credits the training data"
 _CHECKPOINT_EVERY_S = 60
 
 
+class Labelled(Protocol):
+    @property
+    def label(self) -> str: ...
+    @property
+    def source(self) -> str: ...
+
+
+Example = TypeVar("Example", bound=Labelled)
+
+
 def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
@@ -26,7 +37,8 @@ def best_device() -> torch.device:
 class Job:
     data: Path
     out: Path  # each model gets a folder here
-    seconds: float  # of training, after the data is prepared
+    steps: int | None = None  # in place of each recipe's own budget
+    seconds: float | None = None  # a cap on each network's training, after its data is prepared
     size: float = 1.0  # scales the number of composed examples; below 1 it also thins the real ones
     seed: int = 0
     leave_out: tuple[str, ...] = ()  # labels or sources kept out of training, to measure on what was never seen
@@ -37,17 +49,19 @@ class Job:
         """The models that this job builds on: those already in `out`, and the shipped ones in the other slots."""
         return self.out if any(self.out.glob("*/card.json")) else None
 
-    def batch(self, on_gpu: int) -> int:
-        return on_gpu if self.device.type == "cuda" else max(8, on_gpu // 12)
+    def kept(self, examples: Iterable[Example]) -> list[Example]:
+        """Those not left out. Filter real examples before making others from them."""
+        return [example for example in examples if not {example.label, example.source} & set(self.leave_out)]
 
     def autocast(self) -> torch.autocast:
         return reduced_precision(self.device)
 
     def provenance(self, name: str, sources: Iterable[str], steps: int) -> dict[str, Any]:
         hardware = torch.cuda.get_device_name() if self.device.type == "cuda" else "CPU"
+        left_out = "".join(f" --leave-out {name}" for name in self.leave_out)
         return {
             "data": sorted(set(sources)),
-            "command": f"hemoscope-lab train {name} --seconds {self.seconds:g} --size {self.size:g}",
+            "command": f"hemoscope-lab train {name} --steps {steps} --size {self.size:g} --seed {self.seed}{left_out}",
             "left_out": list(self.leave_out),
             "seed": self.seed,
             "steps": steps,
@@ -61,12 +75,14 @@ def fit(
     net: nn.Module,
     loss_at: Callable[[float], Tensor],
     rates: Callable[[str], float],
+    budget: int,
     *,
     muon: bool = False,
 ) -> int:
-    """Minimize `loss_at(progress)` until the job's time is spent, and return the steps taken.
+    """Minimize `loss_at(progress)` for `budget` steps, and return the steps taken.
 
     `rates` gives each parameter's peak learning rate by its name. An interrupted run resumes from its checkpoint.
+    Where the job's seconds would run out first, the schedule is hurried so that it still ends at a low rate.
     """
     net.to(job.device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     optimizer = Optimizers(net, rates, muon=muon)
@@ -78,9 +94,10 @@ def fit(
         net.load_state_dict(saved["net"])
         optimizer.load_state_dict(saved["optimizer"])
         spent, steps = saved["spent"], saved["steps"]
-    torch.manual_seed(job.seed + steps)
     started, saved_at, shown = time.monotonic() - spent, spent, 0
-    while (progress := spent / job.seconds) < 1:
+    losses: list[float] = []
+    while (progress := max(steps / (job.steps or budget), spent / (job.seconds or math.inf))) < 1:
+        torch.manual_seed(job.seed * 1_000_000 + steps)
         share = min(1.0, (steps + 1) / 60, 0.02 + progress / 0.05) * (0.505 + 0.495 * math.cos(math.pi * progress))
         loss = loss_at(progress)
         net.zero_grad()
@@ -88,9 +105,10 @@ def fit(
         nn.utils.clip_grad_norm_(net.parameters(), 5.0)
         optimizer.step(share)
         steps, spent = steps + 1, time.monotonic() - started
-        if progress * 8 >= shown:
-            print(f"{name}: {progress:.0%}, step {steps}, loss {loss.item():.3f}", flush=True)
-            shown += 1
+        losses.append(loss.item())
+        if progress * 20 >= shown:
+            print(f"{name}: {progress:.0%}, step {steps}, {spent:.0f} s, loss {fmean(losses):.3f}", flush=True)
+            shown, losses = shown + 1, []
         if spent - saved_at > _CHECKPOINT_EVERY_S:
             state = {"net": net.state_dict(), "optimizer": optimizer.state_dict(), "spent": spent, "steps": steps}
             with replacing(checkpoint) as draft:

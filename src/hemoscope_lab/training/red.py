@@ -6,24 +6,25 @@ from torch.nn import functional
 
 from hemoscope.core.labels import RED_LABELS
 from hemoscope_lab.datasets.infections import infection_examples
-from hemoscope_lab.datasets.red_examples import RED_PX, RedExample, drawn_red, real_red
+from hemoscope_lab.datasets.red_examples import RedExample, drawn_red, real_red
 from hemoscope_lab.datasets.surveys import CUT_OUT_SETS
 from hemoscope_lab.nets.export import export_model
 from hemoscope_lab.nets.red import red_expert, red_screen
-from hemoscope_lab.training import augment
 from hemoscope_lab.training.loop import LICENCE, Job, any_of_loss, distilled_loss, fit
+from hemoscope_lab.training.red_views import mixed_views, resized
 from hemoscope_lab.training.sampling import column, draw, group_weights
 
-SIZES_PX = {"red_expert": 64, "red": 40}
+SIZES_PX, RED_PX = {"red_expert": 64, "red": 40}, 36  # a red cell's width in the expert's crop
+STEPS, _BATCH = 8300, 128
 # Real sickle cells come from one lab, so drawn ones must show that the shape, and not that lab's look, is what counts.
 _DRAWN_SHARES = {"other": 2.2, "normal": 1.4, "sickle": 0.8, "schistocyte": 0.35, "teardrop": 0.35, "burr": 0.4}
 Group = tuple[str, str, bool]  # source, shape, infected
 
 
 def train(job: Job) -> None:
-    real = real_red(job.data, job.models, job.size)
-    examples = real + drawn_red(job.size, job.seed) + infection_examples(job.data, real, job.size, job.seed)
-    examples = [example for example in examples if not {example.shape, example.source} & set(job.leave_out)]
+    real = job.kept(real_red(job.data, job.models, job.size))
+    made = drawn_red(job.size / 2, job.seed) + infection_examples(job.data, real, job.size, job.seed, job.leave_out)
+    examples = real + job.kept(made)
     names = ("image", "reference", "allowed", "infected")
     images, references, allowed, infected = (column(examples, name, job.device) for name in names)
     base = group_weights([_group(example) for example in examples], _share, job.device)
@@ -33,8 +34,8 @@ def train(job: Job) -> None:
     nets = nn.ModuleDict({"red_expert": red_expert(), "red": red_screen()})
 
     def loss_at(progress: float) -> Tensor:
-        rows = draw(base * (1 + 3 * hardness * minable * (progress > 0.25)), job.batch(1536))
-        image, reference = _mixed_views(images[rows], references[rows])
+        rows = draw(base * (1 + 3 * hardness * minable * (progress > 0.25)), _BATCH)
+        image, reference = mixed_views(images[rows], references[rows], SIZES_PX["red_expert"], RED_PX)
         with job.autocast():
             expert, screen = (nets[name](resized(image, size), reference) for name, size in SIZES_PX.items())
         hardness[rows] = expert[1].detach().sigmoid()
@@ -45,8 +46,8 @@ def train(job: Job) -> None:
         ]
         return losses[0] + losses[1] + min(1.0, 3 * progress) * distilled_loss(screen[0], expert[0])
 
-    steps = fit(job, "red", nets, loss_at, lambda _: 4e-3, muon=True)
-    image, reference = red_views(images[:2], references[:2])
+    steps = fit(job, "red", nets, loss_at, lambda _: 4e-3, STEPS, muon=True)
+    image, reference = mixed_views(images[:2], references[:2], SIZES_PX["red_expert"], RED_PX)
     for slot, size_px in SIZES_PX.items():
         export_model(
             nets[slot],
@@ -64,36 +65,6 @@ def train(job: Job) -> None:
         )
 
 
-def red_views(images: Tensor, reference: Tensor) -> tuple[Tensor, Tensor]:
-    """Stored crops and their fields' red-cell color, as another lab would show them."""
-    image = augment.as_images(images)
-    image = augment.turned(image, SIZES_PX["red_expert"], augment.log_uniform(image, 0.97, 1.03), shift_px=1.2)
-    nucleus = torch.tensor(augment.TYPICAL_NUCLEUS, device=image.device).expand_as(reference)
-    density, reference = augment.restained(image, reference, nucleus, unusual=0.35)
-    # Where cells are thick, a camera's darkest channel gives out first, and the hue shifts with no parasite there.
-    excess = (density.mean(1, keepdim=True) - reference.mean(1)[:, None, None, None]).clamp(0, 0.6)
-    density = density + excess * augment.uniform(image, -0.35, 0.35, 3) * augment.sometimes(image, 0.4)
-    outlined = augment.with_outlines(density, RED_PX, 0.07)
-    reference = reference * (outlined.mean((1, 2, 3)) / density.mean((1, 2, 3)).clamp(min=0.01)).clamp(0.3, 1)[:, None]
-    reference = reference * (augment.log_uniform(image, 0.9, 1.1) * augment.uniform(image, 0.96, 1.04, 3)).flatten(1)
-    return augment.photographed(outlined, RED_PX, 0.042), reference
-
-
-def _mixed_views(images: Tensor, reference: Tensor) -> tuple[Tensor, Tensor]:
-    """A third of the views keep their own stain and sharpness, in which faint rings and shapes show best."""
-    count = len(images) // 3
-    plain = augment.as_images(images[:count])
-    plain = augment.turned(plain, SIZES_PX["red_expert"], augment.log_uniform(plain, 0.98, 1.02), shift_px=1.0)
-    others, colors = red_views(images[count:], reference[count:])
-    return torch.cat([plain, others]), torch.cat([reference[:count], colors])
-
-
-def resized(image: Tensor, size_px: int) -> Tensor:
-    if image.shape[-1] != size_px:
-        image = functional.interpolate(image, (size_px, size_px), mode="bilinear", antialias=True)
-    return image.contiguous(memory_format=torch.channels_last)
-
-
 def _group(example: RedExample) -> Group:
     return example.source, example.shape if example.shape in (*RED_LABELS, "usual") else "other", example.infected
 
@@ -104,6 +75,6 @@ def _share(group: Group, count: int) -> float:
         return 4.5 if infected else _DRAWN_SHARES.get(shape, 0.2)
     if source == "composed":
         return 4.5 if infected else 5.5
-    if source in CUT_OUT_SETS:
+    if source in CUT_OUT_SETS or infected:
         return 1.0
     return 0.7 if shape in ("other", "usual") else 2.4 if shape == "normal" else (count / 600) ** 0.2

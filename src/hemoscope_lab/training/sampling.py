@@ -15,10 +15,16 @@ def column(examples: Sequence[Any], name: str, device: torch.device) -> Tensor:
     return torch.from_numpy(np.stack([getattr(example, name) for example in examples])).to(device)
 
 
-def group_weights(groups: Sequence[Group], share: Callable[[Group, int], float], device: torch.device) -> Tensor:
-    """Each example's chance of being drawn, where a group of n examples gets `share(group, n)` in all."""
-    each = {group: share(group, count) / count for group, count in Counter(groups).items()}
-    return torch.tensor([each[group] for group in groups], device=device)
+def group_weights(
+    groups: Sequence[Group], share: Callable[[Group, int], float], device: torch.device, emphasis: Tensor | None = None
+) -> Tensor:
+    """Each example's chance of being drawn. A group of n examples gets `share(group, n)`, split by `emphasis`."""
+    counts = Counter(groups)
+    places = {group: place for place, group in enumerate(counts)}
+    member_of = torch.tensor([places[group] for group in groups], device=device)
+    shares = torch.tensor([float(share(group, count)) for group, count in counts.items()], device=device)
+    emphasis = torch.ones(len(groups), device=device) if emphasis is None else emphasis
+    return emphasis * (shares / member_of.bincount(emphasis))[member_of]
 
 
 def draw(weights: Tensor, count: int) -> Tensor:

@@ -17,10 +17,11 @@ from hemoscope_lab.training.sampling import column, draw, group_weights
 
 _SHARES = {"drawn": 3.5, "not_blood": 2.2, "empty": 0.5, "thick_film": 0.8, "single pbc": 1.4}  # any other has 1
 _OCTAVE_STEPS = 6
+STEPS, _BATCH = 8000, 32
 
 
 def train(job: Job) -> None:
-    patches = scale_patches(job.data, job.models, job.size, job.seed)
+    patches = job.kept(scale_patches(job.data, job.models, job.size, job.seed))
     images, red_px = column(patches, "image", job.device), column(patches, "red_px", job.device).float()
     sights = torch.tensor([(*OTHER_SIGHTS, "thin_film").index(patch.sight) for patch in patches], device=job.device)
     weights = group_weights([patch.source for patch in patches], lambda source, _: _SHARES.get(source, 1.0), job.device)
@@ -28,7 +29,7 @@ def train(job: Job) -> None:
     net = ScaleNet(len(PATCH_RED_PX) + len(OTHER_SIGHTS))
 
     def loss_at(_: float) -> Tensor:
-        rows = draw(weights, job.batch(384))
+        rows = draw(weights, _BATCH)
         image = augment.as_images(images[rows])
         zoom = augment.log_uniform(image, 0.95, 1.2)
         image, width = augment.turned(image, PATCH_PX, zoom, shift_px=3), red_px[rows] * zoom.flatten()
@@ -39,7 +40,7 @@ def train(job: Job) -> None:
             logits = net(image.contiguous(memory_format=torch.channels_last))
         return functional.cross_entropy(logits, _targets(width, sights[rows]))
 
-    steps = fit(job, "scale", net, loss_at, lambda _: 3e-3, muon=True)
+    steps = fit(job, "scale", net, loss_at, lambda _: 3e-3, STEPS, muon=True)
     export_model(
         net,
         {"image": augment.as_images(images[:2])},

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX
-from hemoscope_lab.datasets.white_examples import RESHAPED, SIDE_PX, WhiteExample
+from hemoscope_lab.datasets.white_examples import RESHAPED, SIDE_PX, TWO_LOBED, WhiteExample
 from hemoscope_lab.nets.blocks import to_density, to_light
 from hemoscope_lab.training import augment
 from hemoscope_lab.training.augment import log_uniform, sometimes, uniform
@@ -17,15 +17,19 @@ from hemoscope_lab.training.sampling import column
 SIZE_PX, RED_PX = 128, 40
 # The training sets' lymphocytes are mostly small and their blasts large. Other labs have large lymphocytes and small
 # blasts, so size alone must not tell them apart.
-_SWELLING = {"lymphocyte": 0.38, "monocyte": 0.12, "blast": -0.15}
+_SWELLING = {"lymphocyte": 0.3, "monocyte": 0.12, "blast": -0.18}
+# How often a type gets dark granules added. Some stains show primary granules far more coarsely than the training labs'.
+_COARSE_GRANULES = {"promyelocyte": 0.35, "myelocyte": 0.45, "metamyelocyte": 0.35, "band_neutrophil": 0.15}
+_COARSE_GRANULES |= {"segmented_neutrophil": 0.12, "neutrophil": 0.12}
 
 
 class WhiteViews:
     def __init__(self, examples: Sequence[WhiteExample], surroundings: np.ndarray, device: torch.device) -> None:
         names = ("planes", "red_density", "nucleus_density", "alone")
         self.planes, self.red, self.nucleus, self.alone = (column(examples, name, device) for name in names)
-        swelling = [0.0 if example.source == RESHAPED else _SWELLING.get(example.label, 0.0) for example in examples]
+        swelling = [_SWELLING.get(each.label, 0.0) * (each.source not in (RESHAPED, TWO_LOBED)) for each in examples]
         self.swelling = torch.tensor(swelling, device=device)
+        self.granules = torch.tensor([_COARSE_GRANULES.get(example.label, 0.0) for example in examples], device=device)
         self.surroundings = torch.from_numpy(surroundings).to(device)
         self.anchors = torch.tensor([augment.TYPICAL_RED, augment.TYPICAL_NUCLEUS], device=device)
 
@@ -33,9 +37,11 @@ class WhiteViews:
         planes = augment.as_images(self.planes[rows])
         zoom = RED_PX / CELL_SET_RED_PX * log_uniform(planes, 0.9, 1.11) * log_uniform(planes, 0.85, 1.17)
         swell = 1 + self.swelling[rows, None, None, None] * uniform(planes, -0.4, 1).clamp(min=0)
+        swell = swell * log_uniform(planes, 0.95, 1.2)  # on a thin film, white cells spread more than red ones
         planes = augment.turned(planes, SIZE_PX, zoom * swell, shift_px=4, stretch=0.06)
         cell, nucleus = planes[:, 3:4], planes[:, 4:]
         density = _retouched(to_density(planes[:, :3]), cell, nucleus)
+        density = _regranulated(density, (cell - nucleus).clamp(min=0), self.nucleus[rows], self.granules[rows])
         density, red = augment.restained(to_light(density), self.red[rows], self.nucleus[rows], unusual=0.2)
 
         alone = self.alone[rows].float()[:, None, None, None]
@@ -50,7 +56,7 @@ class WhiteViews:
             * (red / red.amax(1, True))[..., None, None]
         )
         composed = (density - tint * cell) * torch.maximum(cell, alone) + around * (1 - cell)
-        image = augment.photographed(torch.lerp(density, composed, swapped), RED_PX, 0.062)
+        image = augment.photographed(augment.vivid(torch.lerp(density, composed, swapped), 0.35), RED_PX, 0.055)
         return (_framed(image) if framed else image).contiguous(memory_format=torch.channels_last)
 
     def _around(self, rows: Tensor, zoom: Tensor) -> Tensor:
@@ -70,8 +76,23 @@ def _retouched(density: Tensor, cell: Tensor, nucleus: Tensor) -> Tensor:
     crispness = log_uniform(density, 0.45, 1.7) ** sometimes(density, 0.7)
     density = density + grain * (crispness - 1) * (nucleus * 2 - 1).clamp(min=0)
     cytoplasm = (cell - nucleus).clamp(min=0)
-    gain = log_uniform(density, 0.6, 1.5) * uniform(density, 0.88, 1.12, 3)
+    gain = log_uniform(density, 0.6, 1.7) * uniform(density, 0.88, 1.12, 3)
     return density * (1 + (gain - 1) * cytoplasm * sometimes(density, 0.7))
+
+
+def _regranulated(density: Tensor, cytoplasm: Tensor, nucleus: Tensor, coarse_chance: Tensor) -> Tensor:
+    """Granules fainter or bolder, and of another color: under many stains an eosinophil is not orange."""
+    dye = torch.lerp(nucleus / nucleus.mean(1, keepdim=True), torch.ones_like(nucleus), 0.3)[..., None, None]
+    grain = density - augment.blurred(density, uniform(density, 1.5, 2.5), 6)
+    changed = density + grain * (log_uniform(density, 0.6, 2.0) - 1)
+    changed = torch.lerp(
+        changed, changed.mean(1, keepdim=True) * dye, uniform(density, 0.3, 1) * sometimes(density, 0.3)
+    )
+    dots = augment.blurred(torch.randn_like(cytoplasm), uniform(density, 0.7, 1.4), 4)
+    dots = (dots / dots.std((2, 3), keepdim=True) - uniform(density, 0.3, 1.4)).clamp(0, 1)
+    added = uniform(density, 0.15, 0.7) * (uniform(density, 0, 1) < coarse_chance[:, None, None, None])
+    stained = (density.mean(1, keepdim=True) / 0.15).clamp(0, 1)  # the mask takes in some glass
+    return torch.lerp(density, changed + dots * added * stained * dye, (2 * cytoplasm - 1).clamp(min=0))
 
 
 def _framed(image: Tensor) -> Tensor:

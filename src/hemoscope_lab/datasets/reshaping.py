@@ -1,7 +1,7 @@
-"""Large and reactive lymphocytes, reshaped from real cells.
+"""Cells that the training sets lack, reshaped from real ones: reactive lymphocytes and two-lobed blasts.
 
-No training set has them, so a classifier takes them for blasts. What tells the two apart is a small, dense nucleus in
-ample cytoplasm. Blasts are reshaped this way too, so that their labs' look stops being evidence of a blast.
+A classifier takes large lymphocytes for blasts. What tells the two apart is a small, dense nucleus in ample cytoplasm.
+Blasts are reshaped this way too, so that their labs' look stops being evidence of a blast.
 """
 
 import cv2
@@ -50,13 +50,30 @@ def reshaped(cutout: Cutout, rng: np.random.Generator, *, as_blast: bool) -> tup
 
 def condensed(cutout: Cutout, rng: np.random.Generator) -> Rgb:
     """The image with the nucleus drawn in and darkened. The cell's own cytoplasm, edge and surroundings stay."""
-    side = len(cutout.cell)
-    center = _center_of(cutout.nucleus)
-    old_nucleus = _outline(cutout.nucleus, center)
-    cell = np.maximum(_outline(cutout.cell, center) - 5, old_nucleus + 3)
+    old_nucleus, cell = _outlines(cutout)
     shrink = min(rng.uniform(0.55, 0.76) * CELL_SET_RED_PX, rng.uniform(0.64, 0.76) * cell.mean()) / old_nucleus.mean()
     nucleus = np.minimum(old_nucleus * shrink * _wavy(rng, (0.14, 0.08)), old_nucleus)
+    return _with_nucleus(cutout, nucleus, cytoplasm_gain=rng.uniform(0.45, 1), nucleus_gain=rng.uniform(1, 1.35))
 
+
+def two_lobed(cutout: Cutout, rng: np.random.Generator) -> Rgb:
+    """The image with its nucleus pinched at the waist, as in acute promyelocytic leukemia."""
+    waist = rng.uniform(0, 2 * np.pi) + np.array([0, np.pi + rng.normal(0, 0.25)])
+    apart = np.angle(np.exp(1j * (_ANGLES[:, None] - waist)))
+    dents = np.exp(-((apart / rng.uniform(0.2, 0.45, 2)) ** 2)) @ [rng.uniform(0.4, 0.8), rng.uniform(0.1, 0.7)]
+    nucleus = _outlines(cutout)[0] * (1 - dents).clip(0.15)
+    return _with_nucleus(cutout, nucleus, cytoplasm_gain=rng.uniform(0.8, 1.05), nucleus_gain=1)
+
+
+def _outlines(cutout: Cutout) -> tuple[np.ndarray, np.ndarray]:
+    center = _center_of(cutout.nucleus)
+    nucleus = _outline(cutout.nucleus, center)
+    return nucleus, np.maximum(_outline(cutout.cell, center) - 5, nucleus + 3)
+
+
+def _with_nucleus(cutout: Cutout, nucleus: np.ndarray, *, cytoplasm_gain: float, nucleus_gain: float) -> Rgb:
+    """The image with its nucleus drawn in to a smaller outline, and the cytoplasm stretched after it."""
+    side, center, (old_nucleus, cell) = len(cutout.cell), _center_of(cutout.nucleus), _outlines(cutout)
     y, x = np.mgrid[:side, :side] - np.array(center[::-1])[:, None, None]
     radius, angle = np.hypot(x, y), np.arctan2(y, x)
     old_nucleus, nucleus, cell = (
@@ -75,8 +92,8 @@ def condensed(cutout: Cutout, rng: np.random.Generator) -> Rgb:
     smoothed = smoothed / (
         cv2.GaussianBlur(floats(in_cytoplasm), (0, 0), 2.5)[..., None] + 1e-3
     )  # hides the stretching
-    paler = warped + (smoothed * rng.uniform(0.45, 1) - warped) * in_cytoplasm
-    return from_density(floats(paler * (1 + rng.uniform(0, 0.35) * in_nucleus)))
+    paler = warped + (smoothed * cytoplasm_gain - warped) * in_cytoplasm
+    return from_density(floats(paler * (1 + (nucleus_gain - 1) * in_nucleus)))
 
 
 def _center_of(mask: np.ndarray) -> tuple[float, float]:
