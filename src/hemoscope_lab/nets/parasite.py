@@ -18,12 +18,12 @@ class ParasiteNet(nn.Module):
         self.trunk = Trunk(backbone, SIZE_PX, _BLOCKS)
         self.head = quiet_head(2 * self.trunk.width, 1 + len(STAGES))
 
-    def forward(self, image: Tensor, reference: Tensor) -> tuple[Tensor, Tensor]:
-        """The stages' logits and the parasite logit. `reference` is the red cells' density."""
+    def forward(self, image: Tensor, reference: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """The stages' logits, the parasite logit and an embedding. `reference` is the red cells' density."""
         whole, patches = self.trunk(in_one_stain(image, reference))
         # A ring fills only a patch or two, which a mean would drown.
         out = self.head(torch.cat([whole, patches.amax(1)], 1)).float()
-        return out[:, 1:], out[:, 0]
+        return out[:, 1:], out[:, 0], whole.float()
 
 
 def in_one_stain(image: Tensor, reference: Tensor) -> Tensor:

@@ -57,7 +57,7 @@ def train(job: Job) -> None:
         rows = draw(base * (1 + 12 * hardness * minable * (progress > 0.1)), _BATCH)
         image, reference = mixed_views(images[rows], references[rows], SIZE_PX, RED_PX)
         with job.autocast():
-            stage_logits, logit = net(augment.cut_by_the_edge(image, 0.3 * RED_PX, 0.08), reference)
+            stage_logits, logit, _ = net(augment.cut_by_the_edge(image, 0.3 * RED_PX, 0.08), reference)
         hardness[rows] = logit.detach().sigmoid()
         named = functional.cross_entropy(stage_logits, stage[rows], ignore_index=_UNKNOWN, reduction="sum") / _BATCH
         return functional.binary_cross_entropy_with_logits(logit, infected[rows].float()) + 0.4 * named
@@ -67,7 +67,7 @@ def train(job: Job) -> None:
     export_model(
         net,
         {"image": image, "reference": reference},
-        ("logits", "parasite"),
+        ("logits", "parasite", "embedding"),
         job.out / "parasite",
         slot="parasite",
         name="parasite_v1",

@@ -18,7 +18,7 @@ SIZE_PX, RED_PX = 128, 40
 # The training sets' lymphocytes are mostly small and their blasts large. Other labs have large lymphocytes and small
 # blasts, so size alone must not tell them apart.
 _SWELLING = {"lymphocyte": 0.3, "monocyte": 0.12, "blast": -0.18}
-# How often a type gets dark granules added. Some stains show primary granules far more coarsely than the training labs'.
+# How often a type gets dark granules added. Some stains show primary granules more coarsely than the training labs'.
 _COARSE_GRANULES = {"promyelocyte": 0.35, "myelocyte": 0.45, "metamyelocyte": 0.35, "band_neutrophil": 0.15}
 _COARSE_GRANULES |= {"segmented_neutrophil": 0.12, "neutrophil": 0.12}
 
