@@ -9,7 +9,8 @@ import cv2
 import numpy as np
 
 from hemoscope.core.arrays import Floats, floats
-from hemoscope.drawing.malaria import STAGES, parasite
+from hemoscope.core.labels import STAGES
+from hemoscope.drawing.malaria import parasite
 from hemoscope.drawing.sprite import stamp
 from hemoscope.drawing.stain import Stain
 from hemoscope.film.light import density, from_density

@@ -7,8 +7,7 @@ import cv2
 import numpy as np
 
 from hemoscope.core.arrays import Floats, Rgb, Rows, floats
-from hemoscope.core.labels import RED_LABELS
-from hemoscope.drawing.malaria import STAGES
+from hemoscope.core.labels import RED_LABELS, STAGES
 from hemoscope.drawing.varied import draw_varied_field
 from hemoscope.film.detection import diameters, uncut
 from hemoscope.film.light import density

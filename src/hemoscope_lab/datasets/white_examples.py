@@ -9,9 +9,9 @@ import cv2
 import numpy as np
 
 from hemoscope.core.arrays import Floats, Mask, floats
-from hemoscope.core.labels import LEUKEMIC, NEUTROPHILS, WHITE_LABELS
+from hemoscope.core.labels import LEUKEMIC, NEUTROPHILS, STAGES, WHITE_LABELS
 from hemoscope.drawing.dirt import artifact
-from hemoscope.drawing.malaria import STAGES, infected_red_cell
+from hemoscope.drawing.malaria import infected_red_cell
 from hemoscope.drawing.platelets import platelet
 from hemoscope.drawing.red import red_cell
 from hemoscope.drawing.red_forms import RedLook

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from hemoscope.drawing.malaria import STAGES
+from hemoscope.core.labels import STAGES
 from hemoscope_lab.nets.blocks import to_density, to_light
 from hemoscope_lab.nets.red import split_by_hue
 from hemoscope_lab.nets.transformer import Trunk, quiet_head

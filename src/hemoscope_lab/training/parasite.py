@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hemoscope.drawing.malaria import STAGES
+from hemoscope.core.labels import STAGES
 from hemoscope_lab.datasets.infections import infection_examples
 from hemoscope_lab.datasets.red_examples import NOT_RED, RED_PX, RedExample, drawn_red, real_red
 from hemoscope_lab.datasets.surveys import CUT_OUT_SETS
