@@ -96,15 +96,20 @@ def restained(images: Tensor, red: Tensor, nucleus: Tensor, unusual: float = 0.3
 
 
 def blurred(images: Tensor, sigma: Tensor, radius: int) -> Tensor:
-    """A Gaussian blur of its own width for each image, as two matrix products."""
+    """A Gaussian blur of its own width for each image, as one convolution over all their channels."""
     count, channels, side, _ = images.shape
-    index = torch.arange(side, device=images.device)
-    bell = torch.exp(-0.5 * (index / sigma.view(count, 1).clamp(min=0.05)).square().clamp(max=30)) * (index <= radius)
-    kernel = bell[:, (index[:, None] - index).abs()]
-    kernel = kernel / kernel.sum(1, keepdim=True)
-    for _ in range(2):
-        images = (images.reshape(count, channels * side, side) @ kernel).view(count, channels, side, side).mT
-    return images
+    reach = torch.arange(-radius, radius + 1, device=images.device)
+    bell = torch.softmax(-0.5 * (reach / sigma.view(count, 1).clamp(min=0.05)).square().clamp(max=30), 1)
+    kernel = bell.repeat_interleave(channels, 0)[:, None, None]
+    planes = functional.pad(images.reshape(1, -1, side, side), (radius,) * 4, "replicate")
+    for each in (kernel, kernel.mT):
+        planes = functional.conv2d(planes, each.contiguous(), groups=count * channels)
+    return planes.reshape(images.shape)
+
+
+def noise_like(images: Tensor) -> Tensor:
+    """`randn_like` is several times slower on images that are not contiguous."""
+    return torch.randn(images.shape, device=images.device)
 
 
 def with_outlines(density: Tensor, red_px: float, chance: float) -> Tensor:
@@ -135,7 +140,7 @@ def photographed(density: Tensor, red_px: float, most_blur: float) -> Tensor:
     light = blurred(light, uniform(light, 0, 1) ** 1.7 * most_blur * red_px, radius)
     gray = light.mean(1, keepdim=True)
     color = blurred(light - gray, uniform(light, 0, 0.05 * red_px) * sometimes(light, 0.5), radius)
-    grain = torch.randn_like(gray) + 0.6 * torch.randn_like(light)
+    grain = noise_like(gray) + 0.6 * noise_like(light)
     light = gray + color + blurred(grain, uniform(light, 0, 1.0), 3) * uniform(light, 0, 1) ** 2.5 * 0.04
     halo = light - blurred(light, uniform(light, 0.7, 0.05 * red_px + 0.7), radius + 2)
     light = light + halo * uniform(light, 0, 1.6) * sometimes(light, 0.3)
@@ -148,11 +153,12 @@ def compressed(images: Tensor, step: Tensor) -> Tensor:
     basis = torch.cos((2 * index + 1) * index[:, None] * math.pi / 16)
     side = images.shape[-1]
     images, blocks = functional.pad(images, (0, -side % 8) * 2, "replicate"), math.ceil(side / 8)
-    cosine = torch.kron(torch.eye(blocks, device=images.device), basis / basis.norm(dim=1, keepdim=True))
-    steps = step * (1 + 0.45 * (index[:, None] + index)).repeat(blocks, blocks)
+    cosine = torch.kron(*[basis / basis.norm(dim=1, keepdim=True)] * 2)
+    steps = step[..., None] * (1 + 0.45 * (index[:, None] + index)).flatten()
     gray = images.mean(1, keepdim=True)
-    planes = cosine @ torch.cat([gray, images - gray], 1) @ cosine.T
-    planes = cosine.T @ ((planes / steps).round() * steps) @ cosine
+    tiles = torch.cat([gray, images - gray], 1).unflatten(3, (blocks, 8)).unflatten(2, (blocks, 8)).transpose(3, 4)
+    tiles = ((tiles.flatten(4) @ cosine.T / steps).round() * steps) @ cosine
+    planes = tiles.unflatten(4, (8, 8)).transpose(3, 4).flatten(4).flatten(2, 3)
     return (planes[:, :1] + planes[:, 1:])[..., :side, :side]
 
 

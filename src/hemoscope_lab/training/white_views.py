@@ -88,7 +88,7 @@ def _regranulated(density: Tensor, cytoplasm: Tensor, nucleus: Tensor, coarse_ch
     changed = torch.lerp(
         changed, changed.mean(1, keepdim=True) * dye, uniform(density, 0.3, 1) * sometimes(density, 0.3)
     )
-    dots = augment.blurred(torch.randn_like(cytoplasm), uniform(density, 0.7, 1.4), 4)
+    dots = augment.blurred(augment.noise_like(cytoplasm), uniform(density, 0.7, 1.4), 4)
     dots = (dots / dots.std((2, 3), keepdim=True) - uniform(density, 0.3, 1.4)).clamp(0, 1)
     added = uniform(density, 0.15, 0.7) * (uniform(density, 0, 1) < coarse_chance[:, None, None, None])
     stained = (density.mean(1, keepdim=True) / 0.15).clamp(0, 1)  # the mask takes in some glass
