@@ -148,6 +148,10 @@ class Cells:
         wanted[[LABELS.index(label) for label in labels]] = True
         return wanted[self.label]
 
+    def chance_of(self, *labels: str) -> Floats:
+        """Each white cell's chance of having one of these labels."""
+        return np.asarray(self.probabilities[:, np.isin(WHITE_LABELS, labels)].sum(axis=1), np.float32)
+
     def kind_names(self) -> list[Kind]:
         return [KINDS[code] for code in self.kind.tolist()]
 

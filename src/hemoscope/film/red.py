@@ -1,4 +1,4 @@
-"""Red-cell shapes and parasites: a small net screens every cell, and a larger one decides the hard ones."""
+"""Red-cell shapes and parasite suspects: a small net screens every cell, and a larger one sees the hard ones."""
 
 from dataclasses import dataclass
 
@@ -17,13 +17,12 @@ _LARGEST_FRAGMENT = 0.97  # of a red cell's width
 _MONOLAYER_FREE_SHARE = 0.3  # with fewer free cells than this, the field is too thick to grade shapes
 _EXPERT_SHARE, _SCREEN_SHARE = 0.7, 0.3  # of a shape's chance, where both have looked
 _UNIDENTIFIED_BELOW, _DOUBTFUL_BELOW = 0.2, 0.6  # a shape's chance
-_SURE_PARASITE = 0.98  # for a card that does not say
 
 
 @dataclass(frozen=True, eq=False)
 class RedReading:
     probabilities: Floats
-    parasite: Floats
+    parasite: Floats  # a first score, which picks the suspects
     features: Floats  # the screen's, which the anomaly scorer reads
 
 
@@ -46,26 +45,22 @@ def read_red(screen: Model, expert: Model, view: View, cells: Cells, red_px: flo
     if len(rows := np.flatnonzero(suspect | unsure)):
         second = run_red(expert, view.crops_for(expert.card, centers[rows], red_px), reference)
         chances[rows] = _EXPERT_SHARE * softmax(expert.logits(second)) + _SCREEN_SHARE * chances[rows]
-        parasite[rows] = sigmoid(expert.parasite_logit(second))
+        parasite[rows] = sigmoid((first["parasite"][rows] + second["parasite"]) / 2)
     return RedReading(chances, parasite, first["features"])
 
 
-def graded(screen: Model, expert: Model, cells: Cells, reading: RedReading) -> Cells:
+def graded(screen: Model, cells: Cells, reading: RedReading) -> Cells:
     too_large = np.outer(cells.size > _LARGEST_FRAGMENT, np.equal(screen.card.labels, "schistocyte"))
     chances = np.where(too_large, 0, reading.probabilities)
     confidence = chances.max(axis=1)
     codes = np.array([LABELS.index(label) for label in screen.card.labels])
     labels, model_labels = codes[chances.argmax(axis=1)], codes[reading.probabilities.argmax(axis=1)]
-    thresholds, unnamed = expert.card.thresholds, confidence < _UNIDENTIFIED_BELOW
-    infected = reading.parasite > thresholds["parasite"]
-    unsure_parasite = reading.parasite < thresholds.get("sure_parasite", _SURE_PARASITE)
+    unnamed = confidence < _UNIDENTIFIED_BELOW
     cells = cells.updated(
         slice(None),
         label=np.where(unnamed, LABELS.index(UNIDENTIFIED), labels),
         confidence=confidence,
-        parasite=reading.parasite,
-        infected=infected,
-        doubtful=np.where(infected, unsure_parasite, confidence < _DOUBTFUL_BELOW),
+        doubtful=confidence < _DOUBTFUL_BELOW,
     )
     cells = cells.overridden(unnamed, "low_confidence", model_labels)
     return cells.overridden(labels != model_labels, "too_large_for_fragment", model_labels)

@@ -11,6 +11,8 @@ from hemoscope.core.errors import InputError
 CARD_FILE = "card.json"
 MODEL_FILE = "model.onnx"
 SHIPPED = Path(__file__).parent / "shipped"
+# A shipped network that would overrule the model that was asked for stays out.
+_OVERRULED_BY = {"white": "white_expert", "red_expert": "parasite"}
 
 
 @dataclass(frozen=True)
@@ -62,8 +64,8 @@ def find_cards(models: Path | None = None) -> dict[str, tuple[Card, Path]]:
         own = _cards_in(models)
         if not own:
             raise InputError(f"{models}: no {CARD_FILE} in this folder or its subfolders")
-        if "white" in own:  # the shipped expert would outvote the classifier that was asked for
-            found.pop("white_expert", None)
+        for slot in own.keys() & _OVERRULED_BY:
+            found.pop(_OVERRULED_BY[slot], None)
         found |= own
     return found
 

@@ -12,7 +12,7 @@ from hemoscope.models.expert import Expert
 from hemoscope.models.model import Model
 
 _NEEDED_SLOTS = ("scale", "detector", "white", "red", "red_expert")
-FILM_SLOTS = (*_NEEDED_SLOTS, "white_expert", "white_anomaly", "red_anomaly")
+FILM_SLOTS = (*_NEEDED_SLOTS, "parasite", "white_expert", "white_anomaly", "red_anomaly")
 _CLASSES = {"white": (*WHITE_LABELS, *NOT_WHITE), "red": RED_LABELS}  # a card may have fewer, in any order
 
 
@@ -25,6 +25,8 @@ def load_models(folder: Path | None = None, threads: int | None = None) -> dict[
     models = {
         slot: _cached_model(where, repr(card), threads) for slot, (card, where) in found.items() if slot in FILM_SLOTS
     }
+    judge = models["red_expert"]  # in a folder that brings its own and no network for parasites alone
+    models.setdefault("parasite", replace(judge, card=replace(judge.card, slot="parasite")))
     if expert := models.get("white_expert"):
         models["white"] = replace(models["white"], expert=Expert(expert.card, expert.network))
     return models

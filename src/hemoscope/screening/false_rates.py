@@ -1,19 +1,22 @@
 """Whether a count is more than a model's own errors explain.
 
 Errors cluster by slide: one stain or focus misleads a model many times over. So the number of false cells on a
-normal film is taken as beta-binomial, whose tail is far longer than the binomial's.
+normal film is taken as beta-binomial, whose tail is far longer than the binomial's. Errors seldom score high,
+so the plainer cells are also weighed alone, against their own lower rate.
 """
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
-from hemoscope.core.arrays import Mask
+from hemoscope.core.arrays import Floats, Mask
 from hemoscope.core.film import Film
 from hemoscope.core.labels import LABELS_OF_KIND
 from hemoscope.screening.limits import Limits
 
+Rung = tuple[Mask, float]  # some of the film's cells, and how often an error is as plain as they are
 MEASURED_AT_K = 3.0
 # For a model whose card does not say. Other labels take the rate of their kind.
 _CAUTIOUS_RATES = {"infected": 0.005, "white_anomaly": 0.05, "red_anomaly": 0.05, "shortcut": 0.05}
@@ -68,10 +71,15 @@ class Excess:
     total: int
     confirmed: int  # by a person
     chance: float  # that a normal film gives as many of the unconfirmed ones
+    plainer: tuple["Excess", ...] = ()  # the same for those above each of some scores, which errors reach more seldom
 
     def beyond(self, chance: float, fewest: float = 1) -> bool:
-        """Whether these cells are real: confirmed, or at least `fewest` and unlikely to be all errors."""
-        return self.confirmed > 0 or (self.count >= fewest and self.chance < chance)
+        """Whether these cells are real: confirmed, or unlikely to be all errors."""
+        return self.confirmed > 0 or self.unlikely(chance, fewest)
+
+    def unlikely(self, chance: float, fewest: float = 1) -> bool:
+        """Whether all these cells, or the plainer ones alone, are at least `fewest` and too many to be errors."""
+        return any(each.count >= fewest and each.chance < chance for each in (self, *self.plainer))
 
     @property
     def why_real(self) -> str:
@@ -84,14 +92,19 @@ class Excess:
 
     @property
     def strength(self) -> float:
-        return -math.log(self.chance) + (100 if self.confirmed else 0)
+        return -math.log(min(each.chance for each in (self, *self.plainer))) + (100 if self.confirmed else 0)
 
 
-def weigh(film: Film, chosen: Mask, among: Mask, rate: float, limits: Limits) -> Excess:
-    reviewed = film.cells.reviewed
+def weigh(film: Film, chosen: Mask, among: Mask, rate: float, limits: Limits, plainer: Iterable[Rung] = ()) -> Excess:
+    """Cells that a person found ordinary stay in the total: they were as open to error as the rest."""
     count, total = int(np.count_nonzero(chosen)), int(np.count_nonzero(among))
-    confirmed = int(np.count_nonzero(chosen & reviewed))
-    open_to_error = total - int(np.count_nonzero(among & reviewed))
-    return Excess(
-        count, total, confirmed, chance_of_at_least(count - confirmed, open_to_error, rate, limits.error_spread)
-    )
+    confirmed = int(np.count_nonzero(chosen & film.cells.reviewed))
+    chance = chance_of_at_least(count - confirmed, total - confirmed, min(rate, _HIGHEST_RATE), limits.error_spread)
+    above = tuple(weigh(film, chosen & cells, among, their_rate, limits) for cells, their_rate in plainer)
+    return Excess(count, total, confirmed, chance, above)
+
+
+def rungs(film: Film, key: str, scores: Floats, times: float = 1.0) -> list[Rung]:
+    """The cells above each score for which the card gives a false rate, as `KEY>SCORE`, with that rate."""
+    named = ((name.partition(">"), rate) for name, rate in film.false_rates.items())
+    return [(scores > float(score), rate * times) for (own, _, score), rate in named if own == key and score]

@@ -100,7 +100,7 @@ def _shapes(film: Film, graded: Mask, limits: Limits) -> dict[str, Shape]:
 
 
 def _graded(label: str, share: Share, excess: Excess, limits: Limits) -> Shape:
-    is_real = excess.count >= limits.fewest_cells and excess.chance < limits.review_chance
+    is_real = excess.unlikely(limits.review_chance, limits.fewest_cells)
     # One confirmed cell does not vouch for the unconfirmed rest.
     sure = share if is_real else Share(excess.confirmed, share.total)
     grade = _grade(label, sure, limits)

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hemoscope.core.arrays import Rows
+from hemoscope.core.arrays import Mask, Rows
+from hemoscope.core.cells import CODED
+from hemoscope.core.film import Film
 from hemoscope.core.findings import Finding, Level
 from hemoscope.screening.cell_findings import cell_finding
 from hemoscope.screening.differential import counted_once
-from hemoscope.screening.false_rates import false_rate, weigh
+from hemoscope.screening.false_rates import Rung, false_rate, rungs, weigh
 from hemoscope.screening.names import counted, number_text, plural_name, range_text
 from hemoscope.screening.ordering import highest_first, surest_first
 from hemoscope.screening.platelets import Platelets
@@ -22,16 +24,15 @@ def parasite_finding(result: FilmResult, red: RedCells) -> Iterator[tuple[float,
     if not share.count:
         return
     infected = red.is_searched & cells.infected
-    excess = weigh(film, infected, red.is_searched, false_rate(film, "infected"), limits)
-    sure = infected & ~cells.doubtful
-    confident = weigh(film, sure, red.is_searched, false_rate(film, "infected_confident"), limits)
+    plain = infected & ~cells.doubtful
+    excess = weigh(film, infected, red.is_searched, false_rate(film, "infected"), limits, _parasite_rungs(film, plain))
 
     verb = "looks" if share.count == 1 else "look"
     headline, limitation = f"{share.count:,} of {counted(share.total, 'red cell')} {verb} infected", ""
     level: Level
     if excess.beyond(limits.urgent_chance, limits.fewest_cells):
         level, verdict = "urgent", excess.why_real
-    elif excess.beyond(limits.suspect_chance) or confident.beyond(limits.suspect_chance):
+    elif excess.beyond(limits.suspect_chance) or plain.any():
         level, verdict = "review", "Errors could explain this many, but seldom cells like these: check each one."
     else:
         level, verdict = "none", "Classifier errors can explain this many."
@@ -42,7 +43,14 @@ def parasite_finding(result: FilmResult, red: RedCells) -> Iterator[tuple[float,
         limitation = f"Parasitemia needs {limits.red_cells:,.0f} red cells."
     rows = highest_first(np.nan_to_num(cells.parasite) + cells.reviewed, infected)
     finding = cell_finding("parasites", level, headline, verdict, limitation, cells=cells, rows=rows)
-    yield max(excess.strength, confident.strength), finding
+    yield excess.strength, finding
+
+
+def _parasite_rungs(film: Film, plain: Mask) -> list[Rung]:
+    """Most false parasites are specks, which pass for rings. So the later stages are also weighed alone."""
+    by_score = [(plain, false_rate(film, "infected_confident")), *rungs(film, "infected", film.cells.parasite)]
+    grown, share = film.cells.stage > CODED["stage"].index("ring"), film.false_rates.get("grown_share", 1.0)
+    return by_score + [(cells & grown, rate * share) for cells, rate in by_score]
 
 
 def shape_findings(result: FilmResult, red: RedCells, low_platelets: bool) -> dict[str, Finding]:

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Mapping
 
-import numpy as np
-
 from hemoscope.core.arrays import Mask
 from hemoscope.core.cell_type import BeyondError, CellType
 from hemoscope.core.cell_types import MAIN_TYPES, cell_type, types_of
@@ -17,13 +15,15 @@ from hemoscope.core.labels import (
 )
 from hemoscope.screening.cell_findings import cell_finding, whenever_seen
 from hemoscope.screening.differential import counted_once
-from hemoscope.screening.false_rates import Excess, false_rate, weigh
+from hemoscope.screening.false_rates import Excess, false_rate, rungs, weigh
 from hemoscope.screening.names import counted, number_text, plural_name, range_text, with_article
 from hemoscope.screening.ordering import doubtful_first, surest_first
 from hemoscope.screening.result import FilmResult
 from hemoscope.screening.share import Share
 
 _BLAST_LINES_PCT = (20, 10)  # at which acute leukemia, and myeloid disease with increased blasts, are defined
+_MONONUCLEAR = (*LABELS_OF_MAIN_TYPE["lymphocyte"], *LABELS_OF_MAIN_TYPE["monocyte"], *LEUKEMIC)
+USUAL_MONONUCLEAR_SHARE = 0.4  # of white cells, in the film for which a card gives its false rates
 _WITHIN_ERROR = "None is confident, and classifier errors explain this many."
 
 
@@ -35,7 +35,7 @@ class WhiteFindings:
 
     def grave(self) -> Iterator[tuple[float, Finding]]:
         """The leukemic types, each with the strength of its evidence."""
-        blasts = {label: self._weigh(label) for label in LEUKEMIC}
+        blasts = {label: self._weigh_leukemic(label) for label in LEUKEMIC}
         promyelocytes = blasts.pop("promyelocyte")
         if promyelocytes.count:
             finding = self._promyelocytes(promyelocytes)
@@ -77,7 +77,7 @@ class WhiteFindings:
         is_prominent = (
             share.count >= limits.fewest_cells and 100 * share.count >= limits.promyelocyte_share_pct * abnormal
         )
-        if is_prominent and (excess.chance < limits.urgent_chance or excess.confirmed >= limits.fewest_cells):
+        if is_prominent and (excess.unlikely(limits.urgent_chance) or excess.confirmed >= limits.fewest_cells):
             level = "urgent"
             detail = (
                 f"They are {share.count} of the {abnormal} immature cells:"
@@ -113,8 +113,7 @@ class WhiteFindings:
             return
         for kind, labels in LABELS_OF_MAIN_TYPE.items():
             share, (low, high) = differential.together(*labels), differential.reference[kind]
-            unconfirmed = np.count_nonzero(self._labeled(*labels) & ~self._cells.reviewed)
-            allowance = 100 * false_rate(self._film, labels[0]) if unconfirmed else 0
+            allowance = 100 * false_rate(self._film, labels[0])
             too_few = MAIN_TYPES[kind].too_few
             if share.interval[0] > high + allowance:
                 name, side = MAIN_TYPES[kind].too_many, "above"
@@ -146,8 +145,16 @@ class WhiteFindings:
         return self._white & self._cells.has_label(*labels)
 
     def _weigh(self, *labels: str) -> Excess:
-        rate = min(sum(false_rate(self._film, label) for label in labels), 0.9)
+        rate = sum(false_rate(self._film, label) for label in labels)
         return weigh(self._film, self._labeled(*labels), self._white, rate, self._limits)
+
+    def _weigh_leukemic(self, label: str) -> Excess:
+        """False blasts are lymphocytes and monocytes, so a film that is rich in those gives more of them."""
+        mononuclear = self._differential.together(*_MONONUCLEAR)
+        times = max(1.0, mononuclear.count / max(mononuclear.total, 1) / USUAL_MONONUCLEAR_SHARE)
+        plainer = rungs(self._film, label, self._cells.chance_of(*LEUKEMIC), times)
+        rate = times * false_rate(self._film, label)
+        return weigh(self._film, self._labeled(label), self._white, rate, self._limits, plainer)
 
     def _is_real(self, excess: Excess) -> bool:
         return excess.is_most or excess.beyond(self._limits.review_chance)

@@ -20,7 +20,7 @@ from hemoscope.sites.examples import PARASITE_LABELS, RED_RED_PX, UNLABELLED, WH
 from hemoscope.sites.heads import Head
 from hemoscope.sites.profiles import Profile, site_folder, write_arrays
 
-PARASITE_SLOT = "red_expert"
+PARASITE_SLOT = "parasite"
 FEWEST_TO_TEACH = 3  # cells of one type
 _FIT_METHOD = "3"  # change it with the fitting, so that kept fits are made again
 _TAUGHT_MARGIN = 3.0  # logits by which a labelled cell should lead each label that is not taught

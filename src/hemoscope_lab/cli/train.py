@@ -9,27 +9,24 @@ from typer import Argument, Option
 from hemoscope.core.errors import InputError
 from hemoscope_lab.cli.options import DEFAULT_DATA, Data
 
-# In order: each step builds on the models before it. The seconds are of training on one recent GPU.
-STEPS = {
-    **{"detector": 120, "scale": 60, "white": 300, "white_expert": 150, "red": 180},
-    **{"integers": 0, "anomaly": 0, "calibration": 0, "cbc": 0},
-}
+# In order: each step builds on the models before it.
+STEPS = ("detector", "scale", "white", "white_expert", "red", "parasite", "integers", "anomaly", "calibration", "cbc")
 PARTS = ("detection", "white", "red", "anomaly", "films", "sites", "cbc")
-_CPU_SLOWER = 12
 
 
 def train(
     steps: Annotated[list[str] | None, Argument(metavar="STEP...", help=f"Default: all of {', '.join(STEPS)}.")] = None,
     data: Data = DEFAULT_DATA,
     out: Annotated[Path, Option(metavar="DIR", help="A folder that --models can load.")] = Path("runs/models"),
-    seconds: Annotated[float | None, Option(min=1, help="How long each network trains.")] = None,
+    seconds: Annotated[float | None, Option(min=1, help="A cap on each network's training time.")] = None,
     size: Annotated[float, Option(min=0.001, help="Scales the number of examples; 1 needs 16 GB of memory.")] = 1.0,
     seed: int = 0,
     leave_out: Annotated[list[str] | None, Option(metavar="NAME", help="A label or a set to keep out.")] = None,
+    budget: Annotated[int | None, Option("--steps", min=1, help="Default: each recipe's own number.")] = None,
 ) -> None:
     """Rebuild the shipped models, from the public data or your own in its layout. Run it again to resume a step."""
-    chosen = _chosen(steps, tuple(STEPS), data)
-    from hemoscope_lab.training.loop import Job, best_device
+    chosen = _chosen(steps, STEPS, data)
+    from hemoscope_lab.training.loop import Job
 
     for step in chosen:
         if step == "cbc":
@@ -37,8 +34,7 @@ def train(
         elif step == "calibration":
             import_module("hemoscope_lab.evaluation.calibration").calibrate(data, out)
         else:
-            usual = STEPS[step] * (1 if best_device().type == "cuda" else _CPU_SLOWER)
-            job = Job(data, out, seconds or usual, size, seed, tuple(leave_out or ()))
+            job = Job(data, out, budget, seconds, size, seed, tuple(leave_out or ()))
             import_module(f"hemoscope_lab.training.{step}").train(job)
     print(f"Use them with --models {out}")
 

@@ -13,6 +13,9 @@ from hemoscope.images.sources import find_sources
 
 # These stand for unseen labs: no image of theirs trains weights.
 TEST_ONLY = frozenset({"bccd", "jtsc", "bcisc", "bbbc041", "rv-pbs", "yale"})
+WITH_MALARIA = ("bbbc041", "iml", "uganda-sickle")  # an unmarked, stained cell there is no sure negative
+CUT_OUT_SETS = ("nih-malaria",)  # cells on black, at another scale
+_TYPED_FIELDS = ("bcisc", "rv-pbs")  # their marks are white-cell types
 CELL_SET_RED_PX = 48  # the width of a red cell in `cells/`
 
 
@@ -37,6 +40,12 @@ class MarkedField:
 def training_sets(data: Path, group: str) -> list[str]:
     """The sets under `cells` or `fields` that may train a model."""
     return sorted(path.name for path in (data / group).glob("*/") if path.name not in TEST_ONLY)
+
+
+def white_cell_sets(data: Path) -> list[str]:
+    """The sets that name white cells' types, as single cells or as marks in fields."""
+    singles = [path.name for path in (data / "cells").glob("*/") if path.name not in CUT_OUT_SETS]
+    return sorted(singles + [name for name in _TYPED_FIELDS if (data / "fields" / name).is_dir()])
 
 
 def cell_images(data: Path, source: str, split: str) -> list[CellImage]:

@@ -11,11 +11,10 @@ from hemoscope.drawing.varied import draw_varied_field
 from hemoscope.film.light import density, from_density, lit_outline, thumbnail_of
 from hemoscope.film.view import WORKING_RED_PX, View
 from hemoscope.images.array import ArrayPicture
-from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX, cell_images, training_sets
+from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX, CUT_OUT_SETS, cell_images, training_sets
 from hemoscope_lab.datasets.cutouts import Cutout, cut_out, is_clean, lifted, read_balanced
 from hemoscope_lab.datasets.parallel import made_in_parallel, thinned
 from hemoscope_lab.datasets.smudges import smudged
-from hemoscope_lab.datasets.surveys import CUT_OUT_SETS
 
 
 @dataclass(frozen=True)

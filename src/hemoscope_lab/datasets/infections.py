@@ -14,12 +14,11 @@ from hemoscope.drawing.malaria import parasite
 from hemoscope.drawing.sprite import stamp
 from hemoscope.drawing.stain import Stain
 from hemoscope.film.light import density, from_density
-from hemoscope_lab.datasets.catalog import cell_images, read_rgb
+from hemoscope_lab.datasets.catalog import CUT_OUT_SETS, cell_images, read_rgb
 from hemoscope_lab.datasets.mimics import Mimics, strew
 from hemoscope_lab.datasets.nih import on_glass, parasite_of, read_cut_out
 from hemoscope_lab.datasets.parallel import made_in_parallel, thinned
 from hemoscope_lab.datasets.red_examples import NOT_RED, RED_PX, SIDE_PX, RedExample
-from hemoscope_lab.datasets.surveys import CUT_OUT_SETS
 
 _MIDDLE = SIDE_PX / 2
 _LONE_RED_PX = 68  # a red cell's width in `parasites/`

@@ -13,13 +13,13 @@ from hemoscope.film.detection import diameters, uncut
 from hemoscope.film.light import density
 from hemoscope.film.red import lying_free
 from hemoscope.film.view import WORKING_RED_PX, View, squares_around
+from hemoscope_lab.datasets.catalog import WITH_MALARIA
 from hemoscope_lab.datasets.composed import view_of_drawn
 from hemoscope_lab.datasets.parallel import made_in_parallel
 from hemoscope_lab.datasets.surveys import SURE, Survey, nearest_cells, surveys
 
 SIDE_PX, RED_PX = 120, 54
 NOT_RED = "not red"  # the shape of a white cell, a platelet or a deposit
-_MAY_HOLD_MALARIA = ("uganda-sickle", "iml")  # an unmarked, stained cell there is no sure negative
 _PLAIN_MARKS = ("rbc", "red blood cell")  # they say nothing of a shape
 SHAPE_OF_MARK = {
     "normal cell": "normal",
@@ -101,7 +101,7 @@ def _of_survey(survey: Survey, with_others: bool) -> list[RedExample]:
                 unmarked[row] = False
     whole = "plain" if any(each.shape in RED_LABELS for each in examples) else "usual"
     by_stain = _most_stained_first(view, centers, reference, np.flatnonzero(unmarked))
-    if source in _MAY_HOLD_MALARIA:
+    if source in WITH_MALARIA:
         stained, others = by_stain[:0], by_stain[len(by_stain) // 8 :]
     else:
         clear = by_stain[(uncut(cells.box, view) & lying_free(cells, survey.red_px))[by_stain]]
@@ -110,7 +110,7 @@ def _of_survey(survey: Survey, with_others: bool) -> list[RedExample]:
     some = np.random.default_rng(len(cells)).permutation(others)[: 30 if whole == "plain" else 4]
     for row in (*stained, *some):
         examples.append(example(centers[row], whole if plain[row] else "unmarked", stained=row in stained))
-    if with_others and source not in _MAY_HOLD_MALARIA:
+    if with_others and source not in WITH_MALARIA:
         examples += [example(place, NOT_RED) for place in centers[~cells.is_kind("red")][:8]]
     return examples
 

@@ -13,11 +13,11 @@ from hemoscope.drawing.unusable import draw_empty_field, draw_thick_film
 from hemoscope.drawing.varied import draw_varied_field
 from hemoscope.film.light import balanced, estimate_background, from_density
 from hemoscope.film.scale import PATCH_PX, PATCH_RED_PX
-from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX, cell_images, read_rgb, training_sets
+from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX, CUT_OUT_SETS, cell_images, read_rgb, training_sets
 from hemoscope_lab.datasets.cutouts import cut_out, is_clean, read_balanced
 from hemoscope_lab.datasets.not_blood import not_blood
 from hemoscope_lab.datasets.parallel import made_in_parallel, thinned
-from hemoscope_lab.datasets.surveys import CUT_OUT_SETS, Survey, surveys
+from hemoscope_lab.datasets.surveys import Survey, surveys
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,6 +16,7 @@ from hemoscope.models.card import find_cards
 from hemoscope.models.slots import Model
 from hemoscope_lab.datasets.catalog import (
     CELL_SET_RED_PX,
+    CUT_OUT_SETS,
     MarkedField,
     cell_images,
     marked_fields,
@@ -28,7 +29,6 @@ SURE = 0.4  # the detector's score from which its box counts as a label
 _LOOSELY_BOXED = ("bio-net",)  # it has those marks, but some cells lack one and some marks lack a cell
 _CELL_IMAGES_A_SET = 900
 _BCCD_SIZES = ((640, 480), (416, 416))
-CUT_OUT_SETS = ("nih-malaria",)  # cells on black, at another scale
 CROWDED_SETS = ("mll-marrow",)  # marrow, with many unlabelled nucleated cells
 
 

@@ -23,7 +23,7 @@ from hemoscope.film.light import balanced, estimate_background, from_density
 from hemoscope.film.view import View, squares_around
 from hemoscope.film.white import CLASSES, NOT_WHITE
 from hemoscope.images.photo import open_photo
-from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX, cell_images, training_sets
+from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX, CUT_OUT_SETS, cell_images, training_sets
 from hemoscope_lab.datasets.clusters import clustered
 from hemoscope_lab.datasets.composed import view_of_drawn
 from hemoscope_lab.datasets.cutouts import Cutout, cut_out, disc, is_clean, read_balanced
@@ -31,7 +31,7 @@ from hemoscope_lab.datasets.not_blood import not_blood
 from hemoscope_lab.datasets.parallel import made_in_parallel, thinned
 from hemoscope_lab.datasets.reshaping import condensed, reshaped, two_lobed
 from hemoscope_lab.datasets.smudges import smudged
-from hemoscope_lab.datasets.surveys import CROWDED_SETS, CUT_OUT_SETS, Survey, surveys
+from hemoscope_lab.datasets.surveys import CROWDED_SETS, Survey, surveys
 
 SIDE_PX = 176
 RESHAPED, TWO_LOBED, CLUSTERED = "reshaped", "two-lobed", "clustered"  # the sources of cells made from real ones

@@ -10,8 +10,8 @@ from typing import Any
 
 from hemoscope.models.card import find_cards
 from hemoscope_lab.datasets.catalog import TEST_ONLY
-from hemoscope_lab.evaluation import anomaly, cbc, detection, red, white
 from hemoscope_lab.evaluation.sites import LABELLED_ACCURACY, POOLED, UNLABELLED_ACCURACY
+from hemoscope_lab.evaluation import anomaly, cbc, detection, films, red, verdict_tables, white
 from hemoscope_lab.evaluation.trial import Figure, Row, Trial
 from hemoscope_lab.metrics.tables import dig, fill_blocks, percent, table
 
@@ -30,7 +30,7 @@ def measure_parts(trial: Trial, parts: Iterable[str], results: Path) -> None:
         else:
             rows = list(import_module(f"hemoscope_lab.evaluation.{part}").measure(trial))
             document = {"split": trial.split, "models": stamps, "rows": [asdict(row) for row in rows]}
-            print(_table(rows), flush=True)
+            print(*filter(None, (verdict_tables.verdicts(rows), _table(rows))), sep="\n\n", flush=True)
         (results / f"{part}.json").write_text(json.dumps(document, indent=1) + "\n", encoding="utf-8")
 
 
@@ -40,6 +40,8 @@ def rewrite_tables(results: Path, page: Path) -> None:
     blocks = {
         "unseen": _table([row for row in rows if row.source in _UNSEEN and row.measure not in _BY_LAB]),
         "seen": _table([row for row in rows if row.source not in _UNSEEN]),
+        "verdicts": verdict_tables.verdicts(rows),
+        "confusion": verdict_tables.confusions(rows),
         "by-lab": _by_lab(rows, results / "papers"),
         "left-out": _table([row for row in _rows(results / "left-out" / "anomaly.json") if row.target]),
     }
@@ -67,7 +69,7 @@ _SECTION_OF_SLOT = {
     **dict.fromkeys(("scale", "detector"), detection.SECTION),
     **dict.fromkeys(("white", "white_expert"), white.SECTION),
     **dict.fromkeys(("white_anomaly", "red_anomaly"), anomaly.SECTION),
-    **{"red": red.SHAPES, "red_expert": red.PARASITES},
+    **{"red": red.SHAPES, "red_expert": red.SHAPES, "parasite": red.PARASITES},
 }
 _BY_LAB = ("balanced accuracy", UNLABELLED_ACCURACY, LABELLED_ACCURACY)
 
@@ -116,6 +118,7 @@ def _table(rows: Sequence[Row]) -> str:
     body = [
         [section if index == 0 else "", row.source, row.measure, _shown(row.figure), row.figure.get("n"), row.target]
         for section, group in groupby(rows, lambda row: row.section)
+        if section not in (films.MUST, films.MUST_NOT, white.CONFUSION)
         for index, row in enumerate(group)
     ]
     return table(["", "Set", "Measure", "Result (95% interval)", "n", "Target"], body)

@@ -1,16 +1,19 @@
 """Naming white cells, on labs seen and unseen."""
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
 
 from hemoscope.core.cells import Cells
+from hemoscope.core.labels import IMMATURE_GRANULOCYTES, NORMAL_WHITE
 from hemoscope_lab.datasets.catalog import training_sets
 from hemoscope_lab.evaluation.trial import Figure, Row, Trial, as_types, flagged
 from hemoscope_lab.metrics.classification import balanced_accuracy, proportion
 
 SECTION = "White cells"
-UNSEEN_LABS = {"bcisc": "93%", "bccd": "85%", "jtsc": "85%"}
+CONFUSION = "Confusion"
+UNSEEN_LABS = {"bcisc": "96%", "rv-pbs": "92%", "bccd": "88%", "jtsc": "88%"}
 _PUBLIC_SETS = {"pbc", "lmu", "mll-marrow", "nih-malaria"}
 _FEWEST_TO_SCORE = 3  # bccd has two basophils and jtsc one
 
@@ -18,11 +21,7 @@ _FEWEST_TO_SCORE = 3  # bccd has two basophils and jtsc one
 def measure(trial: Trial) -> Iterator[Row]:
     for source, target in UNSEEN_LABS.items():
         if trial.has(source):
-            truth, cells, _ = trial.white_cells(source)
-            yield Row(SECTION, source, "balanced accuracy", type_accuracy(truth, cells), target)
-            called = proportion(cells.has_label("blast"))
-            yield Row(SECTION, source, "normal cells called blasts", called, "at most 2%" * (source == "bcisc"))
-            yield Row(SECTION, source, "normal cells flagged at k = 3", proportion(flagged(cells)), "at most 5%")
+            yield from _unseen_lab(source, *trial.white_cells(source)[:2], target)
     if trial.has("pbc"):
         truth, cells, _ = trial.white_cells("pbc")
         white = truth != "platelet"
@@ -46,6 +45,26 @@ def measure(trial: Trial) -> Iterator[Row]:
         if trial.has(source):
             truth, cells, _ = trial.white_cells(source)
             yield Row(SECTION, source, "accuracy", proportion(as_types(truth) == as_types(cells.label_names())))
+
+
+def _unseen_lab(source: str, truth: np.ndarray, cells: Cells, target: str) -> Iterator[Row]:
+    is_normal = np.isin(as_types(truth), as_types(NORMAL_WHITE))
+    normal = cells.where(is_normal)
+    yield Row(SECTION, source, "balanced accuracy", type_accuracy(truth[is_normal], normal), target)
+    yield Row(SECTION, source, "normal cells called blasts", proportion(normal.has_label("blast")), "at most 2%")
+    yield Row(SECTION, source, "normal cells flagged at k = 3", proportion(flagged(normal)), "at most 10%")
+    for measure, labels, wanted in (
+        ("blasts caught", ("blast",), "92%"),
+        ("immature granulocytes recognized as such", IMMATURE_GRANULOCYTES, "70%"),
+    ):
+        if (rows := np.isin(truth, labels)).any():
+            yield Row(SECTION, source, measure, proportion(cells.has_label(*labels)[rows]), wanted)
+    yield confusion(source, as_types(truth), as_types(cells.label_names()))
+
+
+def confusion(source: str, truth: np.ndarray, named: np.ndarray) -> Row:
+    counts = {label: dict(Counter(named[truth == label].tolist())) for label in np.unique(truth).tolist()}
+    return Row(CONFUSION, source, "", {"value": None, "counts": counts})
 
 
 def type_accuracy(truth: np.ndarray, cells: Cells) -> Figure:

@@ -12,13 +12,12 @@ from hemoscope.images.photo import open_photo
 from hemoscope.images.picture import Picture
 from hemoscope.models.card import find_cards
 from hemoscope.models.slots import Model
-from hemoscope_lab.datasets.catalog import cell_images, training_sets
-from hemoscope_lab.datasets.surveys import CUT_OUT_SETS
+from hemoscope_lab.datasets.catalog import CUT_OUT_SETS, cell_images, training_sets
 from hemoscope_lab.nets.integers import Feed, quantize
 from hemoscope_lab.training.loop import Job
 
 # Each slot, and the slot whose inputs it shares. The scale model runs once a photo, and would gain nothing.
-_FED_AS = {"detector": "detector", "red": "red", "red_expert": "red_expert", "white": "white", "white_expert": "white"}
+_FED_AS = {slot: slot for slot in ("detector", "red", "red_expert", "parasite", "white")} | {"white_expert": "white"}
 _IMAGES_A_SET, _DRAWN_FIELDS = 40, 40
 
 

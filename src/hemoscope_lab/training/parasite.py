@@ -5,9 +5,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from hemoscope.core.labels import STAGES
+from hemoscope_lab.datasets.catalog import CUT_OUT_SETS
 from hemoscope_lab.datasets.infections import infection_examples
 from hemoscope_lab.datasets.red_examples import NOT_RED, RED_PX, RedExample, drawn_red, real_red
-from hemoscope_lab.datasets.surveys import CUT_OUT_SETS
 from hemoscope_lab.nets.export import export_model
 from hemoscope_lab.nets.parasite import SIZE_PX, ParasiteNet
 from hemoscope_lab.nets.transformer import DINOV2

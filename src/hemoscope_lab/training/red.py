@@ -5,9 +5,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from hemoscope.core.labels import RED_LABELS
+from hemoscope_lab.datasets.catalog import CUT_OUT_SETS
 from hemoscope_lab.datasets.infections import infection_examples
 from hemoscope_lab.datasets.red_examples import RedExample, drawn_red, real_red
-from hemoscope_lab.datasets.surveys import CUT_OUT_SETS
 from hemoscope_lab.nets.export import export_model
 from hemoscope_lab.nets.red import red_expert, red_screen
 from hemoscope_lab.training.loop import LICENCE, Job, any_of_loss, distilled_loss, fit
