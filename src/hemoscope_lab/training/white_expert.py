@@ -9,7 +9,7 @@ from hemoscope_lab.training.loop import Job, fit
 from hemoscope_lab.training.white_set import WhiteTrainingSet
 
 BACKBONE = DINOV2
-STEPS = 5000
+STEPS = 4200
 
 
 def train(job: Job) -> None:
