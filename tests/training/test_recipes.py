@@ -6,20 +6,25 @@ import os
 
 import cv2
 import pytest
+import timm
 import torch
 from PIL import Image
+from safetensors.torch import save_file
 
+from hemoscope.core.errors import InputError
 from hemoscope.drawing.field import draw_field
 from hemoscope.film.analyzer import Analyzer
 from hemoscope.models.card import find_cards
 from hemoscope.models.model import Model
 from hemoscope_lab.cli.train import evaluate, train
-from hemoscope_lab.datasets.catalog import training_sets
+from hemoscope_lab.datasets.catalog import training_cells, training_sets
+from hemoscope_lab.datasets.red_examples import real_red
+from hemoscope_lab.datasets.surveys import surveys
 from hemoscope_lab.nets.anomaly import sliced_wasserstein
 from hemoscope_lab.nets.export import export_model
 from hemoscope_lab.nets.integers import quantize
 from hemoscope_lab.nets.red import red_expert
-from hemoscope_lab.training import augment, white, white_expert
+from hemoscope_lab.training import augment, parasite, white, white_expert
 from hemoscope_lab.training.anomaly import fit_scorer
 from hemoscope_lab.training.loop import Job, any_of_loss, fit
 from hemoscope_lab.training.optimizers import Optimizers
@@ -29,7 +34,8 @@ from hemoscope_lab.training.optimizers import Optimizers
 def own_data(tmp_path_factory):
     root = tmp_path_factory.mktemp("data")
     (root / "fields" / "ward" / "images").mkdir(parents=True)
-    (root / "cells" / "bccd" / "test").mkdir(parents=True)
+    for unseen in ("cells/bccd", "cells/yale"):
+        (root / unseen / "test").mkdir(parents=True)
     rows = []
     for seed, label in enumerate(("lymphocyte", "monocyte", "blast", "eosinophil") * 3):
         split = "val" if seed >= 8 else "train"
@@ -51,10 +57,16 @@ def test_every_recipe_builds_a_model_that_loads(own_data, tmp_path, monkeypatch)
     monkeypatch.setenv("HEMOSCOPE_LAB_WORKERS", "1")
     monkeypatch.setattr(white, "BACKBONE", "convnext_atto")
     monkeypatch.setattr(white_expert, "BACKBONE", "vit_tiny_patch16_224")
-    monkeypatch.setattr(white, "TEACHING_DEVICES", ("cpu", "cuda"))
+    monkeypatch.setattr(parasite, "BACKBONE", "vit_tiny_patch16_224")
+    for name in ("convnext_atto", "vit_tiny_patch16_224"):
+        save_file(timm.create_model(name).state_dict(), tmp_path / f"{name}.safetensors")
     # One folder each, since a detector of a few steps would find no cells for the recipes that follow it.
-    for steps in (["detector"], ["scale"], ["white", "white_expert", "red", "integers", "anomaly", "calibration"]):
-        train(steps, own_data, tmp_path / steps[0], seconds=0.3, size=0.002)
+    for steps in (
+        ["detector"],
+        ["scale"],
+        ["white", "white_expert", "red", "parasite", "integers", "anomaly", "calibration"],
+    ):
+        train(steps, own_data, tmp_path / steps[0], size=0.002, budget=2)
     shipped = Analyzer().stamps
     changed = [
         slot
@@ -66,7 +78,31 @@ def test_every_recipe_builds_a_model_that_loads(own_data, tmp_path, monkeypatch)
     card = find_cards(tmp_path / "white")["white"][0]
     assert "ward" in card.trained["data"]
     assert "temperature" in card.calibration
-    assert card.trained["precision"] == "int8"
+    assert (card.trained["precision"], card.trained["steps"]) == ("int8", 2)
+
+
+def test_a_missing_backbone_is_an_error(own_data, tmp_path, monkeypatch):
+    monkeypatch.setenv("HEMOSCOPE_LAB_WEIGHTS", os.fspath(tmp_path))
+    with pytest.raises(InputError, match="pretrained weights could not be had"):
+        train(["parasite"], own_data, tmp_path)
+
+
+def test_what_is_left_out_is_not_even_a_host(own_data):
+    real = real_red(own_data, None, 1, ("target",))
+    assert "target" in {example.shape for example in real_red(own_data, None, 1, ())} - {each.shape for each in real}
+    assert not real_red(own_data, None, 1, ("ward",))
+    assert {image.label for image in training_cells(own_data, ("blast", "monocyte"))} == {"lymphocyte", "eosinophil"}
+
+
+def test_bccds_fields_train_only_the_detector(tmp_path):
+    folder = tmp_path / "fields" / "txl-pbc"
+    (folder / "images").mkdir(parents=True)
+    for name, size in (("bccd", (640, 480)), ("other", (575, 575))):
+        Image.new("RGB", size, "white").save(folder / "images" / f"{name}.png")
+    rows = "".join(f"{name}.png,10,10,90,90,RBC,train\n" for name in ("bccd", "other"))
+    (folder / "cells.csv").write_text(f"image,x0,y0,x1,y1,label,split\n{rows}")
+    assert [each.marked.path.stem for each in surveys(tmp_path, None, 1)] == ["other"]
+    assert len(surveys(tmp_path, None, 1, for_detector=True)) == 2
 
 
 def test_test_only_sets_never_train(own_data):
@@ -82,7 +118,7 @@ def test_evaluate_measures_a_users_own_sets(own_data, tmp_path):
 
 def test_an_interrupted_run_resumes(tmp_path, monkeypatch):
     monkeypatch.setattr("hemoscope_lab.training.loop._CHECKPOINT_EVERY_S", 0)
-    job, net, seen = Job(tmp_path, tmp_path, seconds=600), torch.nn.Linear(1, 1), []
+    job, net, seen = Job(tmp_path, tmp_path), torch.nn.Linear(1, 1), []
 
     def loss_at(progress):
         seen.append(progress)
@@ -91,8 +127,10 @@ def test_an_interrupted_run_resumes(tmp_path, monkeypatch):
         return net(torch.ones(1, device=job.device)).square().sum()
 
     with pytest.raises(KeyboardInterrupt):
-        fit(job, "net", net, loss_at, lambda _: 0.1)
-    assert fit(Job(tmp_path, tmp_path, seconds=1e-9), "net", net, loss_at, lambda _: 0.1) == 2
+        fit(job, "net", net, loss_at, lambda _: 0.1, 4)
+    assert fit(job, "net", net, loss_at, lambda _: 0.1, 4) == 4
+    assert seen == [0, 0.25, 0.5, 0.5, 0.75]
+    assert fit(Job(tmp_path, tmp_path, seconds=1e-9), "net", net, loss_at, lambda _: 0.1, 4) == 1
     assert not list(tmp_path.glob("*.checkpoint"))
 
 

@@ -18,6 +18,8 @@ Override = Literal[
     "may_be_whole",  # too unsure to leave the count as a smudge
     "too_large_for_fragment",
     "holds_a_parasite",  # an infected red cell that passed for a nucleated one
+    "no_pale_centers",  # a spherocyte in a field where hardly any cell has a pale center
+    "among_crenated",  # a round schistocyte in a field of burr cells
 ]
 OVERRIDES: tuple[Override, ...] = get_args(Override)
 # The columns that hold positions, and the names that those stand for.

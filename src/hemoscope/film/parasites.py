@@ -12,7 +12,8 @@ from hemoscope.models.model import Model
 from hemoscope.models.tensors import sigmoid
 
 _SURE_PARASITE = 0.98  # for a card that does not say
-_USUAL_SPECKS = 0.05  # on as much bare glass as a red cell covers; a clean film has fewer
+_MOST_DOUBT = 6  # as a factor on the odds: malaria occurs on dirty films too
+_USUAL_SPECKS = 0.1  # on as much bare glass as a red cell covers; a clean film has fewer
 
 
 def judged(judge: Model, view: View, cells: Cells, suspects: Mask, red_px: float, reference: Floats) -> Cells:
@@ -24,7 +25,8 @@ def judged(judge: Model, view: View, cells: Cells, suspects: Mask, red_px: float
     stages = np.where(np.isin(named, STAGES), named, "none")  # a judge of another kind names shapes instead
     if (specklike := (stages == "ring") & (logits > 0)).any():
         # A ring is hardly more than a speck, so the odds of one fall as specks grow common on the glass.
-        logits = logits - specklike * np.log(max(1, specks_per_cell(view, cells, reference) / _USUAL_SPECKS))
+        fold = np.clip(specks_per_cell(view, cells, reference) / _USUAL_SPECKS, 1, _MOST_DOUBT)
+        logits = logits - specklike * np.log(fold)
     return cells.updated(suspects, parasite=sigmoid(logits), stage=stages)
 
 

@@ -11,6 +11,7 @@ from hemoscope.film.anomaly import score_anomaly
 from hemoscope.film.detection import box_sides, diameters, distinct_rows, uncut
 from hemoscope.film.parasites import is_infected, is_plainly_infected, judged
 from hemoscope.film.red import graded, lying_free, read_red
+from hemoscope.film.spreading import without_artifacts
 from hemoscope.film.view import View, crop_side
 from hemoscope.film.white import CLASSES, named, read_white
 from hemoscope.models.model import Model
@@ -120,7 +121,7 @@ def _with_red_cells_read(
 ) -> Cells:
     screen, judge, is_red = models["red"], models["parasite"], found.is_kind("red")
     reading = read_red(screen, models["red_expert"], view, found.where(is_red), red_px, reference)
-    reds = graded(screen, found.where(is_red), reading)
+    reds = without_artifacts(view, graded(screen, found.where(is_red), reading))
     if reds.whole.any():
         features, boxes = reading.features[reds.whole], reds.box[reds.whole]
         if scores := score_anomaly(models.get("red_anomaly"), screen, features, view, boxes):

@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from hemoscope.core.arrays import Mask, Rows
 from hemoscope.core.cells import Cells
 
+_NEAR_MISSES, _EVEN_ODDS = 12, 0.5
+
 
 def highest_first(score: NDArray[np.floating], chosen: Mask) -> Rows:
     """The chosen rows by falling score. Equal ones keep their order.
@@ -15,6 +17,12 @@ def highest_first(score: NDArray[np.floating], chosen: Mask) -> Rows:
     """
     rows = np.flatnonzero(chosen)
     return rows[np.argsort(-score[rows], kind="stable")]
+
+
+def near_misses(cells: Cells, among: Mask) -> Mask:
+    """The uninfected red cells that came nearest to being called infected. They are shown whatever the verdict."""
+    suspects = among & cells.is_kind("red") & ~cells.infected & (cells.parasite > _EVEN_ODDS)
+    return np.isin(np.arange(len(cells)), highest_first(cells.parasite, suspects)[:_NEAR_MISSES])
 
 
 def surest_first(cells: Cells, chosen: Mask) -> Rows:

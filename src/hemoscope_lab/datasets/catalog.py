@@ -2,6 +2,7 @@
 
 import csv
 from collections import defaultdict
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,6 +52,12 @@ def white_cell_sets(data: Path) -> list[str]:
 def cell_images(data: Path, source: str, split: str) -> list[CellImage]:
     files = sorted((data / "cells" / source / split).glob("*/[!.]*.*"))
     return [CellImage(path, path.parent.name, source) for path in files]
+
+
+def training_cells(data: Path, leave_out: Collection[str], split: str = "train") -> list[CellImage]:
+    """The single white cells that may train a model. `leave_out` names labels or sets."""
+    sets = [name for name in training_sets(data, "cells") if name not in (*CUT_OUT_SETS, *leave_out)]
+    return [image for name in sets for image in cell_images(data, name, split) if image.label not in leave_out]
 
 
 def marked_fields(data: Path, source: str, split: str) -> list[MarkedField]:

@@ -1,5 +1,6 @@
 """Drawn fields with real white cells and platelets laid into them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -11,7 +12,7 @@ from hemoscope.drawing.varied import draw_varied_field
 from hemoscope.film.light import density, from_density, lit_outline, thumbnail_of
 from hemoscope.film.view import WORKING_RED_PX, View
 from hemoscope.images.array import ArrayPicture
-from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX, CUT_OUT_SETS, cell_images, training_sets
+from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX, training_cells
 from hemoscope_lab.datasets.cutouts import Cutout, cut_out, is_clean, lifted, read_balanced
 from hemoscope_lab.datasets.parallel import made_in_parallel, thinned
 from hemoscope_lab.datasets.smudges import smudged
@@ -23,9 +24,8 @@ class RealCells:
     platelets: list[Cutout]
 
     @classmethod
-    def sampled(cls, data: Path, size: float) -> Self:
-        sets = [name for name in training_sets(data, "cells") if name not in CUT_OUT_SETS]
-        images = thinned([image for name in sets for image in cell_images(data, name, "train")], size / 5)
+    def sampled(cls, data: Path, size: float, leave_out: Collection[str] = ()) -> Self:
+        images = thinned(training_cells(data, leave_out), size / 5)
         cutouts = made_in_parallel(lambda image: cut_out(read_balanced(image.path)), images)
         clean = [(cutout, image.label) for cutout, image in zip(cutouts, images, strict=True) if is_clean(cutout)]
         return cls(

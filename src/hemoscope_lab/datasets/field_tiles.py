@@ -1,5 +1,6 @@
 """The detector's examples: balanced tiles at the working scale, with their boxes."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,14 +35,13 @@ class Tile:
     source: str
 
 
-def field_tiles(data: Path, models: Path | None, size: float, seed: int) -> list[Tile]:
-    real = RealCells.sampled(data, size)
+def field_tiles(data: Path, models: Path | None, size: float, seed: int, leave_out: Collection[str]) -> list[Tile]:
+    real = RealCells.sampled(data, size, leave_out)
     seeds = range(seed * 100_000, seed * 100_000 + max(8, round(3000 * size)))
     tiles = made_in_parallel(lambda seed: _tile(*composed_field(seed, real, TILE_PX), "composed"), seeds)
     tiles += made_in_parallel(_tile_without_cells, seeds[::4])
-    return tiles + [
-        tile for some in made_in_parallel(_real_tiles, surveys(data, models, size, for_detector=True)) for tile in some
-    ]
+    fields = surveys(data, models, size, for_detector=True, leave_out=leave_out)
+    return tiles + [tile for some in made_in_parallel(_real_tiles, fields) for tile in some]
 
 
 def _tile(image: np.ndarray, cells: Cells, source: str, x: int = 0, y: int = 0) -> Tile:

@@ -1,5 +1,6 @@
 """The red-cell models' examples: marked shapes, other labs' plain cells and drawn cells."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,11 +64,18 @@ def shape_of(mark: str) -> str:
 
 
 def real_red(
-    data: Path, models: Path | None, size: float, split: str = "train", *, with_others: bool = False
+    data: Path,
+    models: Path | None,
+    size: float,
+    leave_out: Collection[str],
+    split: str = "train",
+    *,
+    with_others: bool = False,
 ) -> list[RedExample]:
     """`with_others` adds the white cells, platelets and deposits of labs without malaria."""
-    made = made_in_parallel(lambda survey: _of_survey(survey, with_others), surveys(data, models, size, split))
-    return [example for some in made for example in some]
+    fields = surveys(data, models, size, split, leave_out=leave_out)
+    made = made_in_parallel(lambda survey: _of_survey(survey, with_others), fields)
+    return [example for some in made for example in some if example.shape not in leave_out]
 
 
 def drawn_red(size: float, seed: int) -> list[RedExample]:

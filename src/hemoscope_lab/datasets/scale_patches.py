@@ -1,5 +1,6 @@
 """The scale model's examples: patches of real and drawn films at every magnification, and of what is no thin film."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,7 +14,11 @@ from hemoscope.drawing.unusable import draw_empty_field, draw_thick_film
 from hemoscope.drawing.varied import draw_varied_field
 from hemoscope.film.light import balanced, estimate_background, from_density
 from hemoscope.film.scale import PATCH_PX, PATCH_RED_PX
-from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX, CUT_OUT_SETS, cell_images, read_rgb, training_sets
+from hemoscope_lab.datasets.catalog import (
+    CELL_SET_RED_PX,
+    read_rgb,
+    training_cells,
+)
 from hemoscope_lab.datasets.cutouts import cut_out, is_clean, read_balanced
 from hemoscope_lab.datasets.not_blood import not_blood
 from hemoscope_lab.datasets.parallel import made_in_parallel, thinned
@@ -28,12 +33,11 @@ class Patch:
     source: str
 
 
-def scale_patches(data: Path, models: Path | None, size: float, seed: int) -> list[Patch]:
-    sets = [name for name in training_sets(data, "cells") if name not in CUT_OUT_SETS]
-    singles = thinned([image for name in sets for image in cell_images(data, name, "train")], size / 2)
+def scale_patches(data: Path, models: Path | None, size: float, seed: int, leave_out: Collection[str]) -> list[Patch]:
+    singles = thinned(training_cells(data, leave_out), size / 2)
     seeds = range(seed * 100_000, seed * 100_000 + max(8, round(900 * size)))
     groups = [
-        *made_in_parallel(_of_survey, surveys(data, models, size, only_marked=True)),
+        *made_in_parallel(_of_survey, surveys(data, models, size, only_marked=True, leave_out=leave_out)),
         *made_in_parallel(lambda image: _of_single_cell(image.path, image.source), singles),
         *made_in_parallel(_of_drawn_field, seeds),
         *made_in_parallel(_of_no_thin_film, seeds),

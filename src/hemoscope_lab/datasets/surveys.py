@@ -1,6 +1,8 @@
 """Real fields with every cell boxed: by their publisher where that was done, else by an earlier detector."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -16,10 +18,9 @@ from hemoscope.models.card import find_cards
 from hemoscope.models.slots import Model
 from hemoscope_lab.datasets.catalog import (
     CELL_SET_RED_PX,
-    CUT_OUT_SETS,
     MarkedField,
-    cell_images,
     marked_fields,
+    training_cells,
     training_sets,
 )
 from hemoscope_lab.datasets.parallel import made_in_parallel, thinned
@@ -51,13 +52,15 @@ def surveys(
     split: str = "train",
     only_marked: bool = False,
     for_detector: bool = False,
+    leave_out: Collection[str] = (),
 ) -> list[Survey]:
     """Every training field and a sample of the single-cell images. The detector is the one in `models`, or shipped."""
-    fields = [field for name in training_sets(data, "fields") for field in marked_fields(data, name, split)]
+    sets = [name for name in training_sets(data, "fields") if name not in leave_out]
+    fields = [field for name in sets for field in marked_fields(data, name, split)]
     fields = [field for field in fields if for_detector or not _shows_bccd(field)]
-    for name in training_sets(data, "cells"):
-        if not only_marked and name not in CUT_OUT_SETS + CROWDED_SETS:
-            images = cell_images(data, name, split)
+    for name, group in groupby(training_cells(data, leave_out, split), lambda image: image.source):
+        if not only_marked and name not in CROWDED_SETS:
+            images = list(group)
             for image in images[:: max(1, len(images) // _CELL_IMAGES_A_SET)]:
                 fields.append(MarkedField(image.path, np.empty((0, 4), np.float32), (), name))
     found = find_cards(models).get("detector")

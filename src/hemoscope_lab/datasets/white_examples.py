@@ -23,7 +23,7 @@ from hemoscope.film.light import balanced, estimate_background, from_density
 from hemoscope.film.view import View, squares_around
 from hemoscope.film.white import CLASSES, NOT_WHITE
 from hemoscope.images.photo import open_photo
-from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX, CUT_OUT_SETS, cell_images, training_sets
+from hemoscope_lab.datasets.catalog import CELL_SET_RED_PX, training_cells
 from hemoscope_lab.datasets.clusters import clustered
 from hemoscope_lab.datasets.composed import view_of_drawn
 from hemoscope_lab.datasets.cutouts import Cutout, cut_out, disc, is_clean, read_balanced
@@ -56,13 +56,7 @@ class WhiteExample:
 
 
 def real_white(data: Path, split: str, size: float) -> list[WhiteExample]:
-    images = [
-        image
-        for name in training_sets(data, "cells")
-        if name not in CUT_OUT_SETS
-        for image in cell_images(data, name, split)
-        if image.label in CLASSES or image.label in _ALSO_MEANS
-    ]
+    images = [image for image in training_cells(data, (), split) if image.label in (*CLASSES, *_ALSO_MEANS)]
     labelled = made_in_parallel(
         lambda image: _real(cut_out(_squared(read_balanced(image.path))), image.label, image.source),
         thinned(images, size),
@@ -86,8 +80,7 @@ def white_examples(
     made += reshaped_white(real, seeds)
     made += _two_lobed_white(real, seeds[: count // 3]) + _clustered_white(real, seeds)
     made += drawn_white(range(seeds.start, seeds.start + 2 * count))
-    fields = [survey for survey in surveys(data, models, size, only_marked=True) if not survey.complete]
-    fields = [survey for survey in fields if survey.marked.source not in leave_out]
+    fields = [each for each in surveys(data, models, size, only_marked=True, leave_out=leave_out) if not each.complete]
     around = [crop for crops in made_in_parallel(_surroundings, fields) for crop in crops]
     made += [_real(cut_out(crop), "red_cell", "fields") for crop in around[::4]]
     around += made_in_parallel(drawn_surroundings, seeds[: count // 2])

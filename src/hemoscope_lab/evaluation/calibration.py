@@ -4,6 +4,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from statistics import fmean
 
 import numpy as np
 
@@ -21,6 +22,8 @@ RED_PRIOR = {"normal": 0.8, "macrocyte": -0.5}
 RED_THRESHOLDS = {"parasite": 0.2, "second_look": 0.6}
 FALSE_PARASITES, FALSE_PLAIN_PARASITES = 1e-3, 2e-5  # the shares of uninfected cells that the thresholds let through
 FALSE_SURE_BLASTS = 5e-4  # likewise, of a normal film's white cells
+_ORDINARY = ("bio-net", "iml")  # training sets that mark no shapes, and were not collected for any
+_HEMOLYTIC = ("sickle", "schistocyte", "spherocyte")
 AUDITS_FAILED = 0.01  # the share of rightly named cells that the audit sends to review
 
 
@@ -39,7 +42,7 @@ def calibrate(data: Path, models: Path) -> None:
     if unseen := [name for name in sorted(TEST_ONLY) if (data / "fields" / name).is_dir()]:
         _set_parasite_rates([trial.fields(name)[1].film.cells for name in unseen if name not in WITH_MALARIA], models)
         _set_white_rates(trial, models)
-        _set_red_rates([trial.fields(name)[1].film.cells for name in unseen], models)
+        _set_red_rates([trial.fields(name)[1].film.cells for name in (*unseen, *_ORDINARY) if trial.has(name)], models)
 
 
 def _calibrate_white(trial: Trial, models: Path) -> None:
@@ -61,7 +64,7 @@ def _set_parasite_rates(labs: Sequence[Cells], models: Path) -> None:
     threshold, sure = (max(tail.score_at(rate), 0.5) for rate in (FALSE_PARASITES, FALSE_PLAIN_PARASITES))
     stages = reds.updated(slice(None), infected=True).where(reds.parasite > tail.lowest).stage_names()
     rates = {"infected": FALSE_PARASITES, "infected_confident": FALSE_PLAIN_PARASITES}
-    rates |= {"grown_share": _rate(np.not_equal(stages, "ring"))} | tail.rungs("infected", threshold)
+    rates |= {"grown_share": _rate(np.array(stages) != "ring")} | tail.rungs("infected", threshold)
     slot = "parasite" if "parasite" in find_cards(models) else "red_expert"
     _update(models, slot, thresholds={"parasite": threshold, "sure_parasite": sure}, false_rates=rates)
 
@@ -92,6 +95,8 @@ def _set_red_rates(labs: Sequence[Cells], models: Path) -> None:
         return round(float(np.exp(np.mean([np.log(_rate(each)) for each in wrong]))), 5)
 
     shapes = {label: typical([reds.has_label(label) for reds in graded]) for label in RED_LABELS[1:]}
+    # No lab here has these diseases, so the highest rates are errors too, and count in full.
+    shapes |= {label: round(fmean(_rate(reds.has_label(label)) for reds in graded), 5) for label in _HEMOLYTIC}
     _update(models, "red", false_rates=shapes)
     _update(models, "red_anomaly", false_rates={"red_anomaly": typical([flagged(reds) for reds in graded])})
     clumps = typical([cells.has_label("platelet_clump")[cells.is_kind("platelet")] for cells in labs])

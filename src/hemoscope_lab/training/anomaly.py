@@ -76,7 +76,7 @@ def _white_features(job: Job, model: Model, split: str) -> Tensor:
 
 
 def _red_features(job: Job, model: Model, split: str) -> Tensor:
-    examples = job.kept(real_red(job.data, job.models, job.size / 2, split)) + drawn_red(job.size / 60, job.seed)
+    examples = real_red(job.data, job.models, job.size / 2, job.leave_out, split) + drawn_red(job.size / 60, job.seed)
     examples = [example for example in examples if example.shape == "normal"]
     images, references = column(examples, "image", _CPU), column(examples, "reference", _CPU)
 

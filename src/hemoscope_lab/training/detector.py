@@ -19,7 +19,7 @@ STEPS, _BATCH, _WINDOW_PX = 5500, 160, 160
 
 
 def train(job: Job) -> None:
-    tiles = field_tiles(job.data, job.models, job.size, job.seed)
+    tiles = field_tiles(job.data, job.models, job.size, job.seed, job.leave_out)
     images, boxes, extents, reds = (
         column(tiles, name, job.device) for name in ("image", "boxes", "extent", "red_density")
     )

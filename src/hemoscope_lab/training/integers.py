@@ -1,6 +1,7 @@
 """The step that turns the newly trained networks to 8-bit integers, with ranges taken from training cells."""
 
 from collections.abc import Iterator
+from itertools import groupby
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from hemoscope.images.photo import open_photo
 from hemoscope.images.picture import Picture
 from hemoscope.models.card import find_cards
 from hemoscope.models.slots import Model
-from hemoscope_lab.datasets.catalog import CUT_OUT_SETS, cell_images, training_sets
+from hemoscope_lab.datasets.catalog import training_cells
 from hemoscope_lab.nets.integers import Feed, quantize
 from hemoscope_lab.training.loop import Job
 
@@ -46,7 +47,7 @@ def train(job: Job) -> None:
 
 
 def _real_cells(job: Job) -> Iterator[Picture]:
-    for name in sorted(set(training_sets(job.data, "cells")) - set(CUT_OUT_SETS)):
-        images = cell_images(job.data, name, "train")
+    for _, group in groupby(training_cells(job.data, job.leave_out), lambda image: image.source):
+        images = list(group)
         for row in np.random.default_rng(job.seed).permutation(len(images))[:_IMAGES_A_SET]:
             yield open_photo(images[row].path)

@@ -35,7 +35,7 @@ _SHARES: dict[Group, float] = {
 
 
 def examples_for(job: Job) -> list[RedExample]:
-    real = job.kept(real_red(job.data, job.models, job.size, with_others=True))
+    real = real_red(job.data, job.models, job.size, job.leave_out, with_others=True)
     made = drawn_red(job.size / 5, job.seed) + infection_examples(job.data, real, job.size / 2, job.seed, job.leave_out)
     return real + job.kept(made)
 

@@ -22,7 +22,7 @@ Group = tuple[str, str, bool]  # source, shape, infected
 
 
 def train(job: Job) -> None:
-    real = job.kept(real_red(job.data, job.models, job.size))
+    real = real_red(job.data, job.models, job.size, job.leave_out)
     made = drawn_red(job.size / 2, job.seed) + infection_examples(job.data, real, job.size, job.seed, job.leave_out)
     examples = real + job.kept(made)
     names = ("image", "reference", "allowed", "infected")

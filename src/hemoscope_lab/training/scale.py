@@ -21,7 +21,7 @@ STEPS, _BATCH = 8000, 32
 
 
 def train(job: Job) -> None:
-    patches = job.kept(scale_patches(job.data, job.models, job.size, job.seed))
+    patches = scale_patches(job.data, job.models, job.size, job.seed, job.leave_out)
     images, red_px = column(patches, "image", job.device), column(patches, "red_px", job.device).float()
     sights = torch.tensor([(*OTHER_SIGHTS, "thin_film").index(patch.sight) for patch in patches], device=job.device)
     weights = group_weights([patch.source for patch in patches], lambda source, _: _SHARES.get(source, 1.0), job.device)
