@@ -94,7 +94,8 @@ def test_a_malaria_film_leads_with_parasites_and_a_sickle_film_with_sickle_cells
     ("cells", "level"),
     [
         (infected(8, 0.6), "none"),
-        (infected(8), "review"),
+        (infected(2), "review"),
+        (infected(8), "urgent"),
         (infected(70, 0.6), "urgent"),
         (infected(1, reviewed=True), "urgent"),
     ],

@@ -30,8 +30,8 @@ def unusual_cells(result: FilmResult) -> Iterator[Finding]:
     telling: list[tuple[str, Rows]] = []
     ordinary: list[tuple[str, Rows]] = []
     for kind in ("white", "red"):
-        scored = counted_once(cells, kind) & np.isfinite(cells.anomaly) & ~cells.reviewed
-        flagged = scored & result.flagged
+        scored = counted_once(cells, kind) & np.isfinite(cells.anomaly)
+        flagged = scored & result.flagged & ~cells.reviewed
         excess = weigh(film, flagged, scored, anomaly_rate(film, f"{kind}_anomaly", result.k), result.limits)
         if excess.count:
             seen = f"{excess.count:,} of {counted(excess.total, f'{kind} cell')}"
@@ -51,8 +51,8 @@ def unusual_cells(result: FilmResult) -> Iterator[Finding]:
 
 def failed_audits(result: FilmResult) -> Iterator[Finding]:
     cells = result.film.cells
-    audited = counted_once(cells, "white") & ~cells.reviewed
-    failed = audited & cells.shortcut
+    audited = counted_once(cells, "white")
+    failed = audited & cells.shortcut & ~cells.reviewed
     excess = weigh(result.film, failed, audited, false_rate(result.film, "shortcut"), result.limits)
     if excess.count:
         yield cell_finding(
