@@ -47,7 +47,7 @@ def test_specks_on_the_glass_are_counted():
 
 @pytest.mark.parametrize("stage", STAGES[:3])
 def test_an_infected_cell_is_red_and_has_its_stage(stage):
-    field = drawn(infected=0.15, stages=(stage,))[0]
+    field = drawn(infected=0.25, stages=(stage,))[0]
     cells = Analyzer().field(ArrayPicture(field.image))[1]
     stages = [name for name in cells.stage_names() if name]
     assert len(stages) == cells.infected.sum() >= 0.7 * (field.cells.infected & field.cells.whole).sum() > 3

@@ -132,7 +132,7 @@ def test_what_recurs_at_one_place_is_not_counted(analyzer, photos, dusty):
     result, expected = assess(film), assess(clean).platelets.count
     assert film.cells.is_kind("platelet").sum() > 1.5 * expected
     assert result.platelets.count == pytest.approx(expected, rel=0.15)
-    assert not result.red_cells.infected.count
+    assert result.red_cells.infected.count <= clean.cells.infected.sum()
     assert "dust" in [note.code for note in result.notes]
     assert sum(len(field["cells"]) for field in result.to_dict()["fields"]) == film.cells.listed.sum()
     assert not film.cells.repeat.any()

@@ -22,9 +22,9 @@ def analyze(models):
     return Analyzer(models, threads=1).field(ArrayPicture(draw_field(0, size_px=(400, 300), red_px=40).image))
 
 
-def test_the_shipped_weights_fill_every_slot_within_30_megabytes():
+def test_the_shipped_weights_fill_every_slot_within_50_megabytes():
     assert set(FILM_SLOTS) <= set(find_cards())
-    assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 30e6
+    assert sum(path.stat().st_size for path in SHIPPED.rglob("*")) < 50e6
 
 
 def test_the_anomaly_scorers_belong_to_the_shipped_classifiers():

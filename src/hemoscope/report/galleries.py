@@ -10,7 +10,7 @@ from hemoscope.core.findings import Finding
 from hemoscope.core.labels import LABELS, LABELS_OF_KIND, LEUKEMIC, NORMAL_WHITE, UNIDENTIFIED
 from hemoscope.screening.differential import counted_once
 from hemoscope.screening.names import plural_name
-from hemoscope.screening.ordering import doubtful_first, highest_first, surest_first
+from hemoscope.screening.ordering import doubtful_first, highest_first, near_misses, surest_first
 from hemoscope.screening.result import FilmResult
 
 PER_FINDING, PER_BRIEF_FINDING = 20, 8
@@ -67,7 +67,9 @@ def red_galleries(result: FilmResult) -> list[Gallery]:
 
 def parasite_gallery(result: FilmResult) -> Gallery:
     cells = result.film.cells
-    suspects = highest_first(np.nan_to_num(cells.parasite), counted_once(cells, "red") & cells.infected)
+    red = counted_once(cells, "red")
+    shown = red & cells.infected | near_misses(cells, red & ~cells.reviewed)
+    suspects = highest_first(np.nan_to_num(cells.parasite) + cells.infected, shown)
     return _gallery("Parasite suspects", suspects, _PARASITE_SUSPECTS)
 
 

@@ -9,11 +9,12 @@ import numpy as np
 from hemoscope.core.arrays import Mask, Rows
 from hemoscope.core.labels import INFECTED, LABELS_OF_KIND, LEUKEMIC, UNIDENTIFIED
 from hemoscope.screening.names import label_name
-from hemoscope.screening.ordering import doubtful_first, highest_first
+from hemoscope.screening.ordering import doubtful_first, highest_first, near_misses
 from hemoscope.store.case import Case
 from hemoscope.store.errors import NotFound
 
 _FIRST_PAGE = {"white": 400, "red": 24, "platelet": 24, "unusual": 48, "rejected": 48}
+_NEAR_MISSES = "red.near_misses"
 _LEADING = (*LEUKEMIC, UNIDENTIFIED)  # the white cells that decide a case
 _TRAILING = ("normal", "platelet", UNIDENTIFIED)  # the many red cells and platelets that do not
 
@@ -69,7 +70,7 @@ def _page(case: Case, rows: Rows, offset: int, limit: int) -> dict[str, Any]:
 
 def _ordered(case: Case, gallery: Gallery) -> Rows:
     cells = case.corrected.everything.cells
-    score = {"unusual": cells.anomaly, INFECTED: cells.parasite}.get(gallery.key)
+    score = {"unusual": cells.anomaly, INFECTED: cells.parasite, _NEAR_MISSES: cells.parasite}.get(gallery.key)
     return doubtful_first(cells, gallery.members) if score is None else highest_first(score, gallery.members)
 
 
@@ -77,6 +78,7 @@ def _galleries(case: Case) -> Iterator[Gallery]:
     cells, rejected = case.corrected.everything.cells, case.corrected.rejected
     counted = cells.counted & ~rejected
     yield Gallery(INFECTED, "red", "Parasite suspects", counted & cells.infected)
+    yield Gallery(_NEAR_MISSES, "red", "Nearest to a parasite (not counted)", near_misses(cells, counted))
     for kind, labels in LABELS_OF_KIND.items():
         here = counted & cells.is_kind(kind) & ~cells.infected
         if kind == "red":

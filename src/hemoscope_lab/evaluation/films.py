@@ -87,8 +87,9 @@ def measure(trial: Trial) -> Iterator[Row]:
 
 def _malaria(photos: Photos) -> Iterator[Row]:
     yield _raises(photos, "malaria", _PARASITES, "urgent")
-    yield _raises(photos, f"1 parasite in {_ONE_PARASITE_IN:,} cells", _PARASITES, "review", _thinned(photos, 1))
-    yield from _quiet(photos, "the same with no marked parasite", _PARASITES, draw=_thinned(photos, 0))
+    if photos.source == "bbbc041":  # iml marks some plain parasites as uninfected, so it gives no clean film
+        yield _raises(photos, f"1 parasite in {_ONE_PARASITE_IN:,} cells", _PARASITES, "review", _thinned(photos, 1))
+        yield from _quiet(photos, "only cells marked as uninfected", _PARASITES, draw=_thinned(photos, 0))
     yield from _quiet(photos, "malaria", LEUKEMIC, _SHAPES)
 
 

@@ -10,8 +10,8 @@ from typing import Any
 
 from hemoscope.models.card import find_cards
 from hemoscope_lab.datasets.catalog import TEST_ONLY
-from hemoscope_lab.evaluation.sites import LABELLED_ACCURACY, POOLED, UNLABELLED_ACCURACY
 from hemoscope_lab.evaluation import anomaly, cbc, detection, films, red, verdict_tables, white
+from hemoscope_lab.evaluation.sites import LABELLED_ACCURACY, POOLED, UNLABELLED_ACCURACY
 from hemoscope_lab.evaluation.trial import Figure, Row, Trial
 from hemoscope_lab.metrics.tables import dig, fill_blocks, percent, table
 

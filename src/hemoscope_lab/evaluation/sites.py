@@ -14,11 +14,10 @@ import numpy as np
 from PIL import Image
 
 from hemoscope.core.arrays import Rows
-from hemoscope.core.labels import INFECTED, LEUKEMIC
+from hemoscope.core.labels import INFECTED, LEUKEMIC, STAGES
 from hemoscope.film.analyzer import Analyzer
 from hemoscope.film.learning import examples_in_folder
 from hemoscope.sites.examples import UNINFECTED, UNLABELLED
-from hemoscope.core.labels import STAGES
 from hemoscope_lab.evaluation.site_labs import Lab, lab_of, remembering
 from hemoscope_lab.evaluation.trial import Figure, Row, Trial, as_types, flagged
 from hemoscope_lab.evaluation.white import type_accuracy
