@@ -61,9 +61,9 @@ def test_a_label_that_a_rule_set_aside_is_kept_with_the_reason(chances, model_la
 
 
 def test_a_cell_as_large_as_a_whole_one_is_no_fragment():
-    model = SimpleNamespace(card=SimpleNamespace(thresholds={"parasite": 0.9}, labels=["normal", "schistocyte"]))
+    model = SimpleNamespace(card=SimpleNamespace(labels=["normal", "schistocyte"]))
     reading = RedReading(np.array([[0.3, 0.7]] * 2), np.zeros(2), np.zeros(2))
-    cells = graded(model, model, Cells.of(2, kind="red", size=[0.6, 1.1]), reading)
+    cells = graded(model, Cells.of(2, kind="red", size=[0.6, 1.1]), reading)
     assert cells.label_names() == ["schistocyte", "normal"]
     assert [OVERRIDES[code] for code in cells.override] == ["none", "too_large_for_fragment"]
 
