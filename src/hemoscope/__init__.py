@@ -8,15 +8,17 @@ if TYPE_CHECKING:
     from hemoscope.cbc.screen import screen_cbc
     from hemoscope.core.errors import InputError
     from hemoscope.release.details import CaseDetails
+    from hemoscope.release.lab import Lab
     from hemoscope.screening.limits import Limits
 
-__all__ = ["Analysis", "CaseDetails", "InputError", "Limits", "analyze_film", "classify_cells", "screen_cbc"]
+__all__ = ["Analysis", "CaseDetails", "InputError", "Lab", "Limits", "analyze_film", "classify_cells", "screen_cbc"]
 
 # Each name loads on first use, so that importing the package costs nothing.
 _MODULES = {
     "Analysis": "api",
     "CaseDetails": "release.details",
     "InputError": "core.errors",
+    "Lab": "release.lab",
     "Limits": "screening.limits",
     "analyze_film": "api",
     "classify_cells": "api",

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, fields
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from hemoscope.cbc.sample import Sample
 from hemoscope.core.arrays import Rgb, Rows
@@ -23,6 +23,7 @@ from hemoscope.report.formats import render
 from hemoscope.report.geojson import geojson_files
 from hemoscope.report.pictures import Pictures, collect_pictures
 from hemoscope.screening.assess import assess, check_k
+from hemoscope.screening.entries import Order
 from hemoscope.screening.limits import DEFAULT_LIMITS, Limits
 from hemoscope.screening.patient import Patient
 from hemoscope.screening.result import FilmResult
@@ -91,6 +92,7 @@ def analyze_film(
     age_years: float | None = None,
     sex: Literal["female", "male"] | None = None,
     limits: PathLike | Limits | None = None,
+    order: Order = "full",
     whole_slide: bool = False,
     threads: int | None = None,
     progress: Progress | None = None,
@@ -101,7 +103,7 @@ def analyze_film(
     used is listed with its reason. Raises InputError if the call is wrong or no image can be read.
     """
     patient = Patient(age_years, sex)
-    judge = _judge(k, patient, limits, _blood_count(cbc, sample, patient, models, limits))
+    judge = _judge(k, patient, limits, _blood_count(cbc, sample, patient, models, limits), order)
     sources = find_sources(images)
     analyzer = _analyzer(sources, models, um_per_px, site, threads)
     sources = with_views_of_videos(sources, analyzer, progress)
@@ -139,12 +141,14 @@ def audited(film: Film, sources: list[Source], analyzer: Analyzer) -> Film:
 
 
 def _judge(
-    k: float, patient: Patient, limits: PathLike | Limits | None, cbc: Sample | None
+    k: float, patient: Patient, limits: PathLike | Limits | None, cbc: Sample | None, order: Order = "full"
 ) -> Callable[[Film], FilmResult]:
     """Checks the settings now, before the long work."""
     check_k(k)
+    if order not in get_args(Order):
+        raise InputError(f"order: '{order}' is none of {', '.join(get_args(Order))}")
     table = limits if isinstance(limits, Limits) else DEFAULT_LIMITS if limits is None else Limits.read(Path(limits))
-    return lambda film: assess(film, k=k, cbc=cbc, patient=patient, limits=table)
+    return lambda film: assess(film, k=k, cbc=cbc, patient=patient, limits=table, order=order)
 
 
 def _analyzer(

@@ -4,6 +4,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from exports import pdf_pages
 from PIL import Image
 
 import hemoscope
@@ -113,6 +114,17 @@ def test_a_cbc_gives_the_ids_and_one_with_another_id_is_refused(capsys):
     assert "Blood count S-1" in printed
     assert "ages 4 to 5" in " ".join(printed.split())
     assert b"SPM|1|S-1|" in Path("out/report.hl7").read_bytes()
+
+
+def test_the_exports_withhold_a_short_differential_and_the_json_keeps_it(capsys):
+    Path("lab.toml").write_text('[report]\nname = "Hill Laboratory"')
+    result = document(capsys, "film", "photos", "--evidence", "--hl7", "--limits", "lab.toml", "--out", "out")
+    assert result["differential"]["total"] < 100 and result["differential"]["classes"]["lymphocyte"]["interval"]
+    assert b"Withheld" in (message := Path("out/report.hl7").read_bytes()) and b"26478-8" not in message
+    first, second = pdf_pages(Path("out/report.pdf").read_bytes())
+    assert "Hill Laboratory" in first and "Withheld" in first and "Models" in second
+    assert "of the 100 white cells" in str(result["findings"])
+    assert "of the 100 white cells" not in str(document(capsys, "film", "photos", "--order", "malaria")["findings"])
 
 
 def test_a_users_own_file_is_never_replaced():

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument
 
 from hemoscope.cli import options
-from hemoscope.cli.delivery import Delivery
+from hemoscope.cli.delivery import Delivery, lab_of
 from hemoscope.cli.output import progress_bar
 from hemoscope.core.findings import DEFAULT_K
 
@@ -22,12 +22,13 @@ def cells(
     limits: options.LimitsFile = None,
     out: options.OutFolder = None,
     pdf: options.Pdf = False,
+    evidence: options.Evidence = False,
     fhir: options.Fhir = False,
     hl7: options.Hl7 = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Label images of single white cells and write a report."""
-    delivery = Delivery(out, as_json, pdf=pdf, fhir=fhir, hl7=hl7)
+    delivery = Delivery(out, as_json, lab_of(limits, evidence), pdf=pdf or evidence, fhir=fhir, hl7=hl7)
     from hemoscope.api import classify_cells
 
     with progress_bar("Reading the cells") as progress:

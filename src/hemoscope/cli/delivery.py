@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from hemoscope.cli.output import print_json, progress_bar
 from hemoscope.core.errors import InputError
+from hemoscope.core.limits_file import read_limits
+from hemoscope.release.lab import Lab
 from hemoscope.report.folder import DEFAULT_FORMATS, Format, check_no_leftovers, free_paths, new_folder
 
 if TYPE_CHECKING:
     from hemoscope.api import Analysis
+
+
+def lab_of(limits: Path | None, evidence: bool) -> Lab:
+    lab = read_limits(limits, "report", Lab) if limits else Lab()
+    return replace(lab, evidence_page=True) if evidence else lab
 
 
 @dataclass(frozen=True)
@@ -20,6 +27,7 @@ class Delivery:
 
     out: Path | None
     as_json: bool
+    lab: Lab = field(default_factory=Lab)
     pdf: bool = False
     fhir: bool = False
     hl7: bool = False
@@ -40,7 +48,7 @@ class Delivery:
         from hemoscope.release.details import CaseDetails
 
         if self.out is not None or not self.as_json:
-            details = CaseDetails(specimen_id=specimen_id, patient_id=patient_id)
+            details = CaseDetails(specimen_id=specimen_id, patient_id=patient_id, lab=self.lab)
             with progress_bar("Writing the report") as progress:
                 paths = analysis.write(self.out or new_folder(), details, self.formats, progress)
         if self.as_json:

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from hemoscope.cli import cbc as counts
 from hemoscope.cli import options
-from hemoscope.cli.delivery import Delivery
+from hemoscope.cli.delivery import Delivery, lab_of
 from hemoscope.cli.output import progress_bar
 from hemoscope.core.findings import DEFAULT_K
 
@@ -34,15 +34,19 @@ def film(
     specimen: options.SpecimenId = None,
     patient: options.PatientId = None,
     limits: options.LimitsFile = None,
+    order: Annotated[
+        Literal["full", "malaria", "morphology"], Option(help="The last two ask for no differential.")
+    ] = "full",
     whole_slide: options.WholeSlide = False,
     out: options.OutFolder = None,
     pdf: options.Pdf = False,
+    evidence: options.Evidence = False,
     fhir: options.Fhir = False,
     hl7: options.Hl7 = False,
     as_json: options.AsJson = False,
 ) -> None:
     """Screen one patient's blood film and write a report."""
-    delivery = Delivery(out, as_json, pdf=pdf, fhir=fhir, hl7=hl7)
+    delivery = Delivery(out, as_json, lab_of(limits, evidence), pdf=pdf or evidence, fhir=fhir, hl7=hl7)
     from hemoscope.api import analyze_film
 
     count = None
@@ -63,6 +67,7 @@ def film(
             age_years=age,
             sex=sex,
             limits=limits,
+            order=order,
             whole_slide=whole_slide,
             progress=progress,
         )

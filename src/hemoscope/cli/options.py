@@ -19,6 +19,7 @@ OutFolder = Annotated[
 ]
 WholeSlide = Annotated[bool, Option("--whole-slide", help="Read a slide's whole monolayer, not only 200 white cells.")]
 Pdf = Annotated[bool, Option("--pdf", help="Also write a PDF.")]
+Evidence = Annotated[bool, Option("--evidence", help="Write the PDF with a second page: cells, counts and models.")]
 Fhir = Annotated[bool, Option("--fhir", help="Also write a FHIR R4 DiagnosticReport.")]
 Hl7 = Annotated[bool, Option("--hl7", help="Also write an HL7 v2 ORU^R01 message.")]
 SpecimenId = Annotated[str | None, Option("--specimen", metavar="ID", help="The specimen's id, for the report.")]

@@ -1,4 +1,4 @@
-"""A lab's own limits: the [film] and [cbc] tables of one TOML file."""
+"""A lab's own limits: the [film], [cbc] and [report] tables of one TOML file."""
 
 import json
 import tomllib
@@ -8,10 +8,10 @@ from typing import Literal, TypeVar
 from hemoscope.core.errors import InputError
 
 Limits = TypeVar("Limits")
-_TABLES = ("film", "cbc")
+_TABLES = ("film", "cbc", "report")
 
 
-def read_limits(path: Path, table: Literal["film", "cbc"], limits: type[Limits]) -> Limits:
+def read_limits(path: Path, table: Literal["film", "cbc", "report"], limits: type[Limits]) -> Limits:
     """A dataclass of limits, with the table's values in place of its defaults. Its annotations say what is allowed."""
     from pydantic import TypeAdapter, ValidationError  # slow to import, and most runs have no such file
 
@@ -22,7 +22,7 @@ def read_limits(path: Path, table: Literal["film", "cbc"], limits: type[Limits])
     except ValueError as error:
         raise InputError(f"{path}: cannot be read as TOML ({error})") from error
     if stray := [name for name in document if name not in _TABLES]:
-        raise InputError(f"{path}: '{stray[0]}' must stand under [film] or [cbc]")
+        raise InputError(f"{path}: '{stray[0]}' must stand under [film], [cbc] or [report]")
     try:
         # As JSON, strict validation takes a list for a pair, and still no text or `true` for a number.
         own = json.dumps(document.get(table, {}), default=str)

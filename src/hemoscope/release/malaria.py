@@ -62,6 +62,8 @@ class Malaria:
             rows.append(row(Observation(codes.OTHER_TESTS[key], text, flag=flag_of(standing(self.result, key)))))
         found = self.is_seen or any(test.result == "positive" for test in entries.other_tests.values())
         remark = "" if found else "One film cannot rule malaria out. Repeat it if malaria is still suspected."
+        if self.asexual.count and not self.parasitemia_pct:
+            remark = f"The parasitemia is withheld: it needs {self.result.limits.red_cells:,.0f} red cells."
         return Section("parasites", "Malaria parasites", tuple(rows), remark)
 
     def _thin_film(self) -> Observation:

@@ -32,6 +32,8 @@ def red_section(result: FilmResult, red: RedCells) -> Section:
 
 
 def _no_grade(result: FilmResult, red: RedCells) -> str:
+    if not red.counted:
+        return "Not assessed: no red cell was seen"
     if result.too_few_graded:
         return f"Not assessed: only {counted(red.graded, 'red cell')} lay whole and apart"
     in_doubt = any(shape.within_error for shape in red.shapes.values())

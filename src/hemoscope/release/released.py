@@ -18,7 +18,7 @@ from hemoscope.screening.cbc_join import CbcJoin
 from hemoscope.screening.names import LEVEL_NAMES
 from hemoscope.screening.result import FilmResult
 
-_TITLES = {"full": "Blood film report", "malaria": "Malaria film report", "morphology": "Blood film morphology report"}
+_TITLES = {"full": "Blood film report", "malaria": "Malaria film report", "morphology": "Film morphology report"}
 _LEVEL_FLAGS: dict[str, Flag] = {"urgent": "AA", "review": "A"}
 _SIGNED = "This is a screening result, not a diagnosis. Software sorted the cells, and the signer released the result."
 

@@ -24,6 +24,8 @@ _PLAIN = {
     "cbc_mismatch": "The film and the blood count do not agree. Check that both are this patient's.",
     "cbc_other_patient": "The blood count bears another patient's number. Check both labels.",
     "cbc_anemia": "The blood count shows anemia.",
+    "no_color": "Some photos lack color, so only the number of red cells could be read in them.",
+    "failed_daily_check": "The film was read after the microscope's daily check had failed.",
     UNIDENTIFIED: "Many white cells could not be identified.",
 }
 # Guesses at a cause, left out once blasts or parasites have given one.
@@ -167,13 +169,17 @@ class Wording:
 
     def _how_much(self, anything_found: bool) -> Iterator[Statement]:
         result = self._result
+        counts = [each for results in self._white.main_types.values() for each in results]
+        counts += self._blood_count.observations if self._blood_count else []
         short = ["white"] * (result.too_few_white and bool(self._white.withheld))
         short += ["red"] * (result.too_few_red or result.too_few_graded)
         if short:
-            yield Statement(f"Too few {joined(short)} cells were seen for a full result.")
+            yield Statement(f"Too little of the film was examined for a full result on the {joined(short)} cells.")
         elif anything_found or any(result.entries.signs.values()) or any(result.entries.grades.values()):
             return
         elif result.order == "malaria":
             yield Statement("No malaria parasites were seen on the thin film.")
+        elif any(each.flag for each in counts):
+            yield Statement("No abnormal cells were seen. Some counts are outside their ranges.")
         else:
             yield Statement("No significant abnormality was seen in the cells examined.")
