@@ -76,7 +76,9 @@ def test_every_export_names_the_patient_and_both_signers_in_local_time():
 
 
 def test_without_a_patient_id_the_message_is_valid_and_cannot_pass_for_a_patients():
-    validate(exports := exports_of(release(NORMAL, CaseDetails(specimen_id="1042"))))
+    validate(
+        exports := exports_of(release(NORMAL, CaseDetails(specimen_id="1042", ward="Pediatric oncology day ward")))
+    )
     assert hl7.parse(exports["hl7"].decode())["PID.F3"] == "unidentified-1042"
 
 

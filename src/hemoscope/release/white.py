@@ -63,9 +63,19 @@ class WhiteCells:
         join = self.result.cbc
         if self.withheld or not isinstance(join, CbcJoin) or not join.absolute:
             return None
-        if standing(self.result, "cbc_other_patient") or "wbc" in join.sample.marks:  # such as "over 440"
+        if self._wbc_fault:
             return None
         return join.corrected_wbc if self.differential.erythroblasts else join.sample.values["wbc"]
+
+    @property
+    def _wbc_mark(self) -> str | None:
+        return self.result.cbc.sample.marks.get("wbc") if isinstance(self.result.cbc, CbcJoin) else None
+
+    @property
+    def _wbc_fault(self) -> str | None:
+        if standing(self.result, "cbc_other_patient"):
+            return "the blood count may be another patient's"
+        return "the analyzer gave no exact WBC" if self._wbc_mark not in (None, "doubtful") else None
 
     @cached_property
     def main_types(self) -> Mapping[str, tuple[Observation, ...]]:
@@ -193,6 +203,10 @@ class WhiteCells:
             yield "Counted by hand." if manual.alone else f"{by_hand:,} of the cells were counted by hand."
         if self.is_short:
             yield f"The differential rests on only {counted(self.differential.total, 'cell')}, and is rough."
+        if self._wbc_fault:
+            yield f"Absolute counts are withheld: {self._wbc_fault}."
+        elif self._wbc_mark:  # as when its unit was not stated
+            yield "The absolute counts rest on a WBC that is to be checked."
         yield f"Reference ranges, in brackets, are for {self.differential.age_band}."
 
 

@@ -15,6 +15,7 @@ _ESCAPES = str.maketrans(
     {chr(control): " " for control in range(32)}
     | {"\\": "\\E\\", "|": "\\F\\", "^": "\\S\\", "&": "\\T\\", "~": "\\R\\", "–": "-"}
 )
+_LONGEST_WARD_CODE = 20
 _NULL = '""'  # tells the receiver to erase what it holds
 
 
@@ -37,7 +38,9 @@ def _patient(released: Released) -> Iterator[str]:
     sex = _SEX[released.result.patient.sex]
     yield _segment("PID", {1: "1", 3: _text(details.patient_id) or unknown, 5: name or "^^^^^^U", 7: born, 8: sex})
     if details.ward:
-        yield _segment("PV1", {1: "1", 2: "U", 3: _text(details.ward)})
+        ward = _text(details.ward)
+        location = ward if len(ward) <= _LONGEST_WARD_CODE else f"^^^^^^^^{ward}"  # its description
+        yield _segment("PV1", {1: "1", 2: "U", 3: location})
 
 
 def _order(released: Released) -> Iterator[str]:

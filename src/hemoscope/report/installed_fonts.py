@@ -1,7 +1,7 @@
 """The fonts of this computer, for scripts that the shipped font lacks."""
 
 import os
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 import uharfbuzz as hb
@@ -18,7 +18,7 @@ def font_folders() -> list[Path]:
     return [Path(each) for each in (*linux, "/System/Library/Fonts", "/Library/Fonts", home / "Library/Fonts")]
 
 
-@cache
+@lru_cache(4096)
 def font_for(characters: frozenset[str], bold: bool) -> hb.Font | None:
     """The first that has them all: the shipped one, then installed ones, the plainest first."""
     for path in (SHIPPED / f"DejaVuSans{'-Bold' * bold}.ttf", *_installed()):

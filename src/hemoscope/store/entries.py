@@ -4,10 +4,11 @@ A correction keeps only what it changes, under flat names such as `platelets` an
 """
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 from annotated_types import Interval
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, TypeAdapter, model_validator
 
 from hemoscope.screening.entries import Entries, Grade, ManualCount, OtherTest, PlateletLevel, Species
 from hemoscope.screening.names import counted, plural_name
@@ -32,7 +33,9 @@ class Enter(BaseModel):
     platelets: PlateletLevel | None = None
     species: Annotated[list[Species], Field(max_length=6)] | None = None
     stages: Annotated[list[str], Field(max_length=4)] | None = None
-    parasitemia_pct: Annotated[float, Interval(ge=0.0001, le=100)] | None = None
+    parasitemia_pct: Annotated[float, Interval(ge=0.0001, le=100), AfterValidator(partial(round, ndigits=4))] | None = (
+        None
+    )
     thick_film: OtherTest | None = None
     rapid_test: OtherTest | None = None
     comment: Paragraph | None = Field(None, description="Printed in the report.")
