@@ -32,7 +32,7 @@ class WatchedFolder:
         try:
             files = self._arrivals.whole_files()
         except OSError as error:
-            self.trouble = Trouble(f"The folder cannot be listed: {error.strerror}.")
+            self.trouble = Trouble(f"The folder cannot be listed: {error.strerror}.", lasting=True)
             return
         for path in files:
             if path.suffix.lower() not in _PICTURES:
@@ -52,7 +52,7 @@ class WatchedFolder:
             self._stuck.pop(path, None)
         except (OSError, NotKept) as error:
             cause = error.strerror if isinstance(error, OSError) else "the database cannot be written"
-            self._stuck[path] = Trouble(f"{name} cannot be taken yet: {cause}.")
+            self._stuck[path] = Trouble(f"{name} cannot be taken yet: {cause}.", lasting=True)
             self._arrivals.put_back(path)
 
 

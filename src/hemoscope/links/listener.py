@@ -42,6 +42,7 @@ class Call:
 @dataclass(frozen=True)
 class Trouble:
     text: str
+    lasting: bool = False  # results are held up until it ends
     at: datetime = field(default_factory=lambda: datetime.now(UTC))
 
 

@@ -108,7 +108,7 @@ class Links:
         except sa.exc.SQLAlchemyError as error:
             if not self._storing_trouble:  # senders retry without pause, and the log may be on the same full disk
                 log_failure("Storing a message", error)
-            self._storing_trouble = Trouble("Messages cannot be stored, so they are refused. Is the disk full?")
+            self._storing_trouble = Trouble("Messages cannot be stored, so they are refused. Is the disk full?", True)
             raise NotKept from error
         self._storing_trouble = None
         self.reader.wake()

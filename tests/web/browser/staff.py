@@ -29,6 +29,11 @@ def press(page, name):
     page.get_by_role("button", name=name, exact=True).last.click()
 
 
+def record_call(page, told="Dr Grey, ward 4"):
+    page.get_by_label("Who was told").fill(told)
+    press(page, "Record the call")
+
+
 def choose(page, label, *contents, suffix="jpg"):
     files = [{"name": f"{n}.{suffix}", "mimeType": "text/plain", "buffer": each} for n, each in enumerate(contents)]
     page.locator(f"input[aria-label='{label}']").last.set_input_files(files)

@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 from store.known_cells import BLASTS, photo
-from web.browser.staff import CRITICAL, gallery, on_a_phone, open_case, press
+from web.browser.staff import CRITICAL, gallery, on_a_phone, open_case, press, record_call
 
 
 def click_twice(page, target, between):
@@ -18,9 +18,9 @@ def test_a_double_click_acknowledges_one_patient_and_can_be_undone(page, colleag
     colleague.list(("S-1", CRITICAL), ("S-2", CRITICAL))
     page.goto("/")
     acknowledge = page.get_by_role("button", name="Acknowledge", exact=True)
-    click_twice(page, acknowledge.first, lambda: expect(acknowledge).to_have_count(1))
-    page.mouse.down()  # nor does a slow second click find the next patient there
-    page.mouse.up()
+    click_twice(page, acknowledge.first, lambda: expect(page.get_by_role("dialog")).to_have_count(1))
+    record_call(page)
+    expect(acknowledge).to_have_count(1)
     assert colleague.get("/alerts")["total"] == 1
 
     press(page, "Undo the acknowledgment")

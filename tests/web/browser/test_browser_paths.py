@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 from store.known_cells import BLANK, BLASTS, photo
-from web.browser.staff import PASSWORD, choose, gallery, press
+from web.browser.staff import PASSWORD, choose, gallery, press, record_call
 
 MARKUP = "<img src=x onerror=alert(1)>"
 
@@ -46,6 +46,7 @@ def test_from_the_first_link_through_corrections_to_a_signed_pdf(visitor, servic
     page.keyboard.press("x")
     expect(gallery(page, "Blast")).to_have_count(2)
     press(page, "Acknowledge")
+    record_call(page)
     page.locator(".finding", has_text="blasts").get_by_role("button", name="Accept").click()
 
     gallery(page, "Monocyte").click()

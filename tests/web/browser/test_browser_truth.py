@@ -2,7 +2,7 @@
 
 from playwright.sync_api import expect
 from store.known_cells import BLANK, photo
-from web.browser.staff import CRITICAL, NORMAL, choose, gallery, lose_first_reply, open_case, press
+from web.browser.staff import CRITICAL, NORMAL, choose, gallery, lose_first_reply, open_case, press, record_call
 
 from hemoscope.store.outbox import Channels
 from hemoscope.web import notify
@@ -56,6 +56,7 @@ def test_a_failed_message_stays_until_someone_deals_with_it(page, colleague, ser
     page.goto(f"/#/cbc/{list_id}")
     failure = page.locator(".alert", has_text="ward@lab.example")
     press(page, "Acknowledge")
+    record_call(page)
     expect(page.locator(".acknowledged")).to_be_visible()
     expect(failure).to_contain_text("refused")
     page.get_by_role("link", name="Worklist").click()

@@ -4,10 +4,17 @@ import { ask, connection, write } from "./lib/api.js";
 import { button, fill, h, repeat } from "./lib/dom.js";
 import { badge, count, number } from "./lib/words.js";
 
-const SECTIONS = { "": "Worklist", cbc: "CBC lists", cell: "Try one cell", quality: "Quality", settings: "Settings" };
+const SECTIONS = {
+  "": "Worklist",
+  today: "Today",
+  cbc: "CBC lists",
+  cell: "Try one cell",
+  quality: "Quality",
+  settings: "Settings",
+};
 
 export function frame(user, section, signal) {
-  const current = section in SECTIONS ? section : "";
+  const current = section in SECTIONS ? section : ["calls", "inbox"].includes(section) ? "today" : "";
   const link = ([path, text]) => h("a", { href: `#/${path}`, "aria-current": path === current ? "page" : null }, text);
   const signOut = async () => {
     await write("DELETE", "/session");

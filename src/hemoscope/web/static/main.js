@@ -1,5 +1,7 @@
 // Which page an address shows. Addresses hold random ids, never a patient's.
 
+import { callsPage } from "./bench/calls.js";
+import { todayPage } from "./bench/today.js";
 import { casePage } from "./case/page.js";
 import { frame } from "./frame.js";
 import { ask, connection, newKey } from "./lib/api.js";
@@ -9,6 +11,7 @@ import { actOnce } from "./lib/gestures.js";
 import { CellTypes } from "./lib/cell-types.js";
 import { photosAreHeld, resumeUploads } from "./lib/uploads.js";
 import { livePage } from "./live/page.js";
+import { inboxPage } from "./links/inbox.js";
 import { cbcListPage } from "./pages/cbc-list.js";
 import { cbcListsPage } from "./pages/cbc-lists.js";
 import { cellPage } from "./pages/cell.js";
@@ -27,6 +30,9 @@ let leaving = new AbortController();
 
 function pageFor(section, id) {
   const pages = {
+    today: todayPage,
+    calls: callsPage,
+    inbox: inboxPage,
     new: newCasePage,
     cases: casePage,
     live: livePage,

@@ -49,7 +49,7 @@ function withdrawn({ withdrawn_alerts, alerts }) {
 }
 
 function signature(review) {
-  const { versions, level } = review.view;
+  const { versions, level, lis } = review.view;
   const latest = versions.at(-1);
   if (!latest) return null;
   const signed = `Version ${latest.number} was signed by ${latest.signed_by} on ${moment(latest.signed_at)}.`;
@@ -65,7 +65,13 @@ function signature(review) {
     ".notice.signed",
     h(
       ".grow",
-      h("p", h("strong", "✓ Signed."), ` ${signed}`, latest.reason && ` Amended because: ${latest.reason}`),
+      h(
+        "p",
+        h("strong", "✓ Signed."),
+        ` ${signed}`,
+        lis?.state === "sent" && " The LIS has it.",
+        latest.reason && ` Amended because: ${latest.reason}`,
+      ),
       latest.comment && h("p.comment", h("strong", "Comment: "), latest.comment),
       latest.level !== level && h("p", badge(latest.level), " was signed; this page applies today’s limits."),
     ),

@@ -1,5 +1,6 @@
 // The review page: the summary at the side, and tabs of cells, photos, tables, history and the report.
 
+import { PatientHistory } from "../history/in-case.js";
 import { AlertLines } from "../lib/alerts.js";
 import { ask } from "../lib/api.js";
 import { attempt, fill, h, switcher, table } from "../lib/dom.js";
@@ -7,6 +8,7 @@ import { acceptDrops } from "../lib/files.js";
 import { isTyping } from "../lib/gestures.js";
 import { inPageWords } from "../lib/reading-options.js";
 import { number } from "../lib/words.js";
+import { caseLinkNotices } from "../links/notices.js";
 import { reportPane } from "../report/pane.js";
 import { CellBoard } from "./board.js";
 import { header, showKeys } from "./header.js";
@@ -33,6 +35,7 @@ export async function casePage({ id, signal, types, user }) {
   const thumbnails = new Thumbnails(review.path, signal);
   Object.assign(review, { choices, laboratory, thumbnails, look: open }); // for its dialogs
   const board = new CellBoard(review, types, thumbnails);
+  const patient = new PatientHistory(review, thumbnails, signal);
   const alertLines = new AlertLines(
     () => null,
     () => review.reload(),
@@ -59,14 +62,18 @@ export async function casePage({ id, signal, types, user }) {
     fill(
       banners,
       notices(review, alertLines, () => open("photos")),
+      caseLinkNotices(review),
+      patient.notice(),
     );
-    fill(side, summary(review, types, open));
+    patient.follow();
+    fill(side, summary(review, types, open, patient));
     fill(tabs, switcher("Part of the case", tabChoices(view, tab), tab, open, ".tabs"));
     const showsCells = tab in CELL_TABS || tab.startsWith("finding.");
     const wanted = showsCells ? board.element : other;
     if (pane.firstChild !== wanted) pane.replaceChildren(wanted);
     if (showsCells) board.show(tab);
     else if (tab === "photos") fill(other, photosPane(review, types));
+    else if (tab === "patient") patient.drawIn(other);
     else if (tab === "report") fill(other, reportPane(review, types));
     else if (tab === "tables") fill(other, tablesPane(view));
     else
@@ -107,6 +114,7 @@ function tabChoices(view, current) {
     tables: "Counts",
     history: "History",
     report: "Report",
+    patient: "Patient",
   });
   const finding = [...view.findings, ...view.notes].find((each) => current === `finding.${each.code}`);
   return finding?.cells ? { ...choices, [current]: counted("Finding", finding.cells) } : choices;

@@ -87,9 +87,10 @@ export class Review extends EventTarget {
   async #poll() {
     const before = this.view;
     const revision = await ask(`${this.path}/revision`);
-    // An alert can be answered, or its message fail, with no change to the case.
+    // An alert can be answered, or a message fail, with no change to the case.
     const unsettled = (alert) => !alert.acknowledged_at || alert.deliveries.some((each) => each.due_at);
-    if (revision === before.revision && !before.alerts.some(unsettled) && !before.undelivered.length) return;
+    const pending = before.undelivered.length || ["waiting", "rejected"].includes(before.lis?.state);
+    if (revision === before.revision && !before.alerts.some(unsettled) && !pending) return;
     const view = await ask(`${this.path}/review`);
     if (view.edited_revision !== before.edited_revision && view.edited_by !== this.user.name)
       toast(`${view.edited_by} has just changed this case.`);

@@ -7,8 +7,14 @@ import { badge, count, number } from "../lib/words.js";
 import { countByHand } from "../report/counter.js";
 import { editCbc } from "./dialogs.js";
 
-export function summary(review, types, open) {
-  return [findings(review, open), differential(review, types, open), bloodCount(review), notes(review, open)];
+export function summary(review, types, open, patient) {
+  return [
+    findings(review, open),
+    differential(review, types, open),
+    bloodCount(review),
+    patient.aside(() => open("patient")),
+    notes(review, open),
+  ];
 }
 
 function cellsLink({ code, cells }, open) {

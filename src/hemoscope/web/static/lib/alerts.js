@@ -1,17 +1,34 @@
 // Urgent results: acknowledging them, and the messages about them that did not arrive.
 
 import { write } from "./api.js";
-import { button, h } from "./dom.js";
+import { button, field, formDialog, h } from "./dom.js";
 import { age, badge } from "./words.js";
 
-async function change(method, path, then) {
-  await write(method, `/alerts/${path}`);
+async function change(method, path, then, body, options) {
+  await write(method, `/alerts/${path}`, body, options);
   dispatchEvent(new Event("alerts-changed"));
   await then();
 }
 
-export function acknowledgeButton(id, then) {
-  return button("Acknowledge", () => change("POST", `${id}/acknowledgment`, then), ".danger.small", { "data-key": id });
+/** `alert` has its `id`, `title` and `text`. */
+export function acknowledgeButton(alert, then) {
+  return button("Acknowledge", () => logCall(alert, then), ".danger.small", { "data-key": alert.id });
+}
+
+function logCall({ id, title, text }, then) {
+  const told = h("input", { name: "told", required: true, maxlength: 200, autocomplete: "off" });
+  const ago = h("input", { name: "ago", type: "number", min: 0, max: 1440, step: 1, value: 0 });
+  const fields = [
+    h("p", text),
+    field("Who was told", told, "Their name and ward, or why nobody needed telling."),
+    h("label.row", h("input", { type: "checkbox", name: "read_back" }), "They read the result back"),
+    field("Minutes since the call", ago),
+  ];
+  formDialog(`Urgent result${title && ` of ${title}`}`, "Record the call", fields, (values, signal) => {
+    const at = values.ago > 0 ? new Date(Date.now() - 60_000 * values.ago) : null; // or else by the server's clock
+    const call = { told: values.told, read_back: Boolean(values.read_back), at };
+    return change("POST", `${id}/acknowledgment`, then, call, { signal });
+  });
 }
 
 /** It ends in words, so that a stray click where Acknowledge was does nothing. */
@@ -59,7 +76,7 @@ export class AlertLines {
       h(
         ".answer",
         age(alert.created_at),
-        done ? acknowledged(alert.id, "Acknowledged", turn) : acknowledgeButton(alert.id, turn),
+        done ? acknowledged(alert.id, "Acknowledged", turn) : acknowledgeButton(alert, turn),
       ),
     );
   }

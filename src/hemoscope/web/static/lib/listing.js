@@ -7,9 +7,10 @@ const LIMIT = 50;
 
 /**
  * `fetchPage({query, offset, limit})` must give an object with `total`; `draw(page, query)` gives its content.
- * The search and the place in the list are kept in `visit`, for when the user comes back.
+ * The search and the place in the list are kept in `visit`, for when the user comes back. While `holding()`, it does not
+ * refresh by itself.
  */
-export function listing({ signal, visit, placeholder, fetchPage, draw }) {
+export function listing({ signal, visit, placeholder, fetchPage, draw, pauseMs = 3000, holding = () => false }) {
   const element = h(".stack");
   const attributes = { type: "search", placeholder, "aria-label": placeholder, maxlength: 200, value: visit.query };
   const search = h("input.search", attributes);
@@ -47,6 +48,10 @@ export function listing({ signal, visit, placeholder, fetchPage, draw }) {
     typing = setTimeout(() => attempt(load), 120);
   });
   search.addEventListener("keydown", ({ key }) => key === "Enter" && search.select()); // the next scan replaces it
-  repeat(signal, () => 3000, load);
+  repeat(
+    signal,
+    () => pauseMs,
+    async () => holding() || load(),
+  );
   return { element, search, load };
 }

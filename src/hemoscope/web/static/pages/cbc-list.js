@@ -133,8 +133,10 @@ function sampleLines(path, sample, opened, reload) {
   const more =
     findings.length + caveats.length > 0 &&
     button("Details", toggle, ".link", { "aria-expanded": !why.hidden, "data-key": `details ${row}` });
+  const urgent = findings.filter((each) => each.level === "urgent").map((each) => each.text);
+  const about = { id: alert, title: sampleName(sample), text: urgent.join(" ") };
   const answer =
-    alert && (acknowledged_by ? acknowledged(alert, acknowledged_by, reload) : acknowledgeButton(alert, reload));
+    alert && (acknowledged_by ? acknowledged(alert, acknowledged_by, reload) : acknowledgeButton(about, reload));
   return [
     h("tr", tubeCells(sample, more), h("td.ends", h(".row", answer && h(".answer", answer), film(path, sample)))),
     why,

@@ -1,13 +1,14 @@
 import { ask, write } from "../lib/api.js";
 import { button, dialog, field, fill, formDialog, h, table, toast } from "../lib/dom.js";
 import { moment } from "../lib/words.js";
+import { linksCard } from "../links/settings.js";
 import { laboratoryCard } from "./laboratory.js";
 import { siteCard } from "./site.js";
 
 const ADMIN_RIGHTS = "manages users and the site profile, and deletes signed cases";
 
 export async function settingsPage({ user }) {
-  const cards = [laboratoryCard, siteCard, tokensCard, user.admin && usersCard, user.admin && trailCard]
+  const cards = [laboratoryCard, linksCard, siteCard, tokensCard, user.admin && usersCard, user.admin && trailCard]
     .filter(Boolean)
     .map(async (draw) => {
       const card = h("section.card.stack");

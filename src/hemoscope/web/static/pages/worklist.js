@@ -4,6 +4,7 @@ import { button, fill, h, switcher, table } from "../lib/dom.js";
 import { listing } from "../lib/listing.js";
 import { sampleName } from "../lib/samples.js";
 import { age, badge, caseBadge, count, number, statBadge } from "../lib/words.js";
+import { LIS_STATES, linkNotices } from "../links/notices.js";
 import { startPractice } from "../live/practice.js";
 
 const VIEWS = { open: "To review", referred: "Referred", signed: "Signed", all: "All" };
@@ -32,11 +33,12 @@ export async function worklistPage({ signal, visit }) {
     placeholder: "Search by specimen, patient or clinician",
     fetchPage: async (search) => {
       const view = search.query ? "all" : visit.view; // a search is for one specimen, wherever it is
-      const [page, open] = await Promise.all([ask("/worklist", { ...search, view }), openAlerts(visit.alertPages)]);
-      return { ...page, open, view };
+      const asked = [ask("/worklist", { ...search, view }), openAlerts(visit.alertPages), ask("/links")];
+      const [page, open, standing] = await Promise.all(asked);
+      return { ...page, open, standing, view };
     },
-    draw: ({ total, cases, samples = [], open, view }, query) => {
-      fill(urgent, !query && drawAlerts(open));
+    draw: ({ total, cases, samples = [], open, standing, view }, query) => {
+      fill(urgent, !query && [drawAlerts(open), linkNotices(standing, () => list.load())]);
       fill(views, !query && switcher("Cases shown", VIEWS, view, choose));
       const header = ["Level", "Specimen", "Patient", "Finding", "White cells", "Received", "Status"];
       return [
@@ -98,6 +100,7 @@ function caseLine(line) {
       "td",
       status,
       line.alerted && h("small.problem", "Not acknowledged"),
+      line.lis && h(line.lis.state === "rejected" ? "small.problem" : "small", LIS_STATES[line.lis.state]),
       line.late_photos > 0 && h("small.problem", count(line.late_photos, "late photo")),
     ),
   );
