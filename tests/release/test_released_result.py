@@ -22,7 +22,7 @@ FOUR = {"lymphocyte": 3, "monocyte": 1}
 
 
 def count(**values):
-    return screen_cbc({"hb": 140, "wbc": 7, "plt": 250, "rbc": 4.5} | values).sample(None)
+    return screen_cbc({"hb": 140, "wbc": 7, "plt": 250, "rbc": 4.5} | values, units={"wbc": "10^9/L"}).sample(None)
 
 
 def released(*extra, white=NORMAL_WHITE, decisions=None, red=2000, **options):

@@ -48,7 +48,7 @@ def test_the_shipped_ranges_are_those_of_nhanes(data):
 
 
 def test_the_documented_limits_are_the_defaults(tmp_path):
-    manual = (Path(__file__).parents[2] / "docs" / "film.md").read_text(encoding="utf-8")
+    manual = (Path(__file__).parents[2] / "docs" / "findings.md").read_text(encoding="utf-8")
     path = tmp_path / "limits.toml"
     path.write_text(manual.split("```toml")[1].split("```")[0])
     assert Limits.read(path) == Limits()

@@ -1,11 +1,11 @@
 """Learning from signed cases, with the shipped models, in a lab whose reviewers call every lymphocyte a basophil."""
 
 import pytest
-from store.known_cells import analyzed_case, cell_ids, photo
+from store.known_cells import BLASTS, analyzed_case, cell_ids, correct, photo
 
 from hemoscope.sites import profiles
 from hemoscope.sites.examples import Examples
-from hemoscope.store import review, signing
+from hemoscope.store import review, signing, site_learning
 from hemoscope.store.accounts import User
 
 
@@ -58,3 +58,13 @@ def test_the_server_follows_a_rollback_on_the_command_line(client):
     assert site["version"] == 1 and site["in_use"].startswith("workbench v1 ")
     profiles.remove_site("workbench")
     assert client.get("/site").json()["in_use"] is None
+
+
+def test_white_cells_that_the_report_did_not_use_teach_nothing(service):
+    def taught(case):
+        return sum(int(cells.reviewed.sum()) for *_, cells in site_learning._judged_photos(store, case.id, False))
+
+    store, user = service.store, User("1", "reviewer", admin=False)
+    full, malaria = (analyzed_case(store, user, photo(1, BLASTS), order=order) for order in ("full", "malaria"))
+    assert (taught(full), taught(malaria)) == (6, 0)
+    assert taught(correct(store, full, user, action="finding", code="blast", decision="dismissed")) == 0

@@ -8,7 +8,7 @@ from typing import Literal, TypeVar
 from hemoscope.core.errors import InputError
 
 Limits = TypeVar("Limits")
-_TABLES = ("film", "cbc", "report")
+_TABLES = {"film": "findings", "cbc": "cbc", "report": "report"}  # and the page of the manual that lists each
 
 
 def read_limits(path: Path, table: Literal["film", "cbc", "report"], limits: type[Limits]) -> Limits:
@@ -31,7 +31,7 @@ def read_limits(path: Path, table: Literal["film", "cbc", "report"], limits: typ
         fault = error.errors()[0]
         name = ".".join(map(str, fault["loc"]))
         if fault["type"] == "unexpected_keyword_argument":
-            cause = f"has no limit called '{name}'; docs/{table}.md lists them"
+            cause = f"has no limit called '{name}'; docs/{_TABLES[table]}.md lists them"
         else:
             cause = f"{name}{': ' * bool(name)}{fault['msg'].removeprefix('Value error, ')}"
         raise InputError(f"{path}: [{table}] {cause}") from error

@@ -125,7 +125,7 @@ class Wording:
         entries, percent = self._result.entries, malaria.parasitemia_pct
         parts = [species_text(entries.species)]
         parts.append(f"parasitemia {entries.parasitemia_pct or rounded(percent):g}%" if percent else "")
-        parts.append("gametocytes only" if malaria.stages == ["gametocyte"] and not malaria.asexual.count else "")
+        parts.append("gametocytes only" if entries.stages == ("gametocyte",) and not percent else "")
         seen = "Malaria parasites seen" if self._is_confirmed(finding) else "Red cells look infected with malaria"
         return ": ".join(filter(None, (seen, ", ".join(filter(None, parts))))) + "."
 

@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import sqlalchemy as sa
 
+from hemoscope.core.arrays import Mask
+from hemoscope.core.cell_types import types_of
 from hemoscope.core.cells import Cells
 from hemoscope.core.errors import InputError
 from hemoscope.core.film import Field
-from hemoscope.core.labels import UNIDENTIFIED
+from hemoscope.core.labels import NORMAL_WHITE, UNIDENTIFIED
 from hemoscope.film.analyzer import Analyzer
 from hemoscope.film.learning import examples_of
 from hemoscope.film.site_trial import Tally, tally_of
@@ -94,13 +96,12 @@ def _split(store: Store, earlier: Mapping[str, bool]) -> dict[str, bool]:
 
 
 def _judged_photos(store: Store, case_id: str, held_back: bool) -> Iterator[tuple[Picture, Field, Cells]]:
-    """A signature vouches for each white cell that was not left doubtful, whether or not anyone touched it."""
     case = store.case(case_id)
     film = case.corrected.film
     cells, count = Cells.joined([film.cells, _look_alikes(case)]), len(film.fields)
     white = cells.is_kind("white") & cells.counted
     corrections = np.bincount(cells.field[cells.reviewed], minlength=count)
-    cells = cells.updated(white, reviewed=(~cells.doubtful & ~cells.has_label(UNIDENTIFIED))[white])
+    cells = cells.updated(white, reviewed=(_vouched_for(case, cells) & ~cells.has_label(UNIDENTIFIED))[white])
     numbers = np.unique(cells.field[white | cells.reviewed])
     if not held_back:  # corrected photos teach the most, but would make a slanted test
         numbers = numbers[np.argsort(-corrections[numbers], kind="stable")]
@@ -110,6 +111,15 @@ def _judged_photos(store: Store, case_id: str, held_back: bool) -> Iterator[tupl
         except InputError:  # one damaged original should not stop the rest
             continue
         yield picture, film.fields[number], cells.where(cells.field == number)
+
+
+def _vouched_for(case: Case, cells: Cells) -> Mask:
+    """A signature vouches for the white cells of its differential that were not left doubtful, touched or not."""
+    manual = case.entries.manual_count
+    if case.details.order != "full" or (manual and manual.alone):
+        return cells.reviewed
+    dismissed = [each.label for each in types_of("white") if each.finding_code in case.result.dismissed]
+    return ~cells.doubtful & ~cells.has_label(*(label for label in dismissed if label not in NORMAL_WHITE))
 
 
 def _look_alikes(case: Case) -> Cells:
