@@ -27,8 +27,6 @@ def film(load: Workload) -> Iterator[Row]:
     seconds, result = load.warm(lambda: analyze_film(phone))
     yield Row("A 16-megapixel phone photo", PYTHON, seconds, target=("under", 0.4), work=work_in(result.to_dict()))
     yield load.film("A 16-megapixel phone photo", phone)
-    if real := inputs.real_fields(sizes.real_fields):
-        yield load.film(f"{len(real)} real `bcisc` photos", *real)
 
 
 def cells(load: Workload) -> Iterator[Row]:
@@ -80,7 +78,8 @@ def slide(load: Workload) -> Iterator[Row]:
     peaks = []
     for size in (sizes.slide, sizes.large_slide):
         path = load.inputs.slide(size)
-        row = load.film(f"A 200-cell differential from a {size}", path, target=("under", 30), peak_target=ONE_GB)
+        target: Target = ("under", 10 if size == sizes.slide else 30)
+        row = load.film(f"A 200-cell differential from a {size}", path, target=target, peak_target=ONE_GB)
         peaks.append(row.peak_mb or 0)
         yield row
     yield Row("Peak memory, the larger over the smaller", COMMAND, peaks[1] / peaks[0], "×", ("at most", _SAME_PEAK))

@@ -1,10 +1,11 @@
-"""Drawn inputs, each made once and kept."""
+"""The inputs, each made once and kept."""
 
 import io
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,14 +16,25 @@ import polars as pl
 from hemoscope.core.arrays import Rgb
 from hemoscope.drawing.field import draw_field
 from hemoscope.drawing.optics import Optics, as_jpeg
+from hemoscope.drawing.practice import practice_film
 from hemoscope.drawing.slide import draw_slide
+from hemoscope.drawing.video import Filming, filmed, meander, write_video
 from hemoscope.film.pool import in_order
 from hemoscope_lab.bench.collage import Collage
-from hemoscope_lab.datasets.catalog import read_rgb
+from hemoscope_lab.datasets.catalog import marked_fields, read_rgb
+from hemoscope_lab.datasets.joined import joined_fields
 
 WHITE_TYPES = ("segmented_neutrophil", "lymphocyte", "monocyte", "eosinophil", "basophil")
+REAL_LABS = ("bcisc", "bbbc041", "rv-pbs", "iml", "bio-net")
+FILMED_LABS = {"bcisc": 75, "bbbc041": 68, "rv-pbs": 70}  # with a red cell's width
+_CAMERA_STOPS = 10
 _QUALITY = 92
 _CELL_IMAGE_PX = 360
+
+
+class Filmed(NamedTuple):
+    film: Path  # the same area as one image
+    video: Path
 
 
 class SlideSize(NamedTuple):
@@ -59,11 +71,46 @@ class Inputs:
             0
         ]
 
-    def real_fields(self, count: int) -> list[Path]:
-        """Photos of the `bcisc` set as JPEG; none without the public data."""
-        found = sorted((self.data / "fields" / "bcisc" / "images").glob("*.webp"))
-        chosen = found[:: max(1, len(found) // count)][:count]
-        return self._images(f"bcisc-{len(chosen)}", len(chosen), lambda at: read_rgb(chosen[at])) if chosen else []
+    def real_fields(self, count: int) -> dict[str, list[Path]]:
+        """So many photos of each lab, as JPEG; none without the public data."""
+
+        def converted(lab: str, photos: list[Path]) -> list[Path]:
+            return self._images(f"{lab}-{len(photos)}", len(photos), lambda at: read_rgb(photos[at]))
+
+        return {lab: converted(lab, photos) for lab in REAL_LABS if (photos := self._photos_of(lab, count))}
+
+    def videos(self, side: int) -> dict[str, Filmed]:
+        """For each unseen lab, a video that covers `side` × `side` of its fields with stops that overlap by a fifth."""
+
+        def make(film: Path, video: Path) -> None:
+            pixels = read_rgb(film)
+            filming = Filming((pixels.shape[1] // side // 16 * 16, pixels.shape[0] // side // 16 * 16), fps=15)
+            write_video(video, _over(pixels, filming), filming.fps)
+
+        return {
+            lab: Filmed(film, self._kept(f"{film.stem}.mp4", partial(make, film)))
+            for lab, film in self._films(side).items()
+        }
+
+    def full_hd_video(self, side: int) -> tuple[Path, float]:
+        """With its length in seconds."""
+        film, filming = next(iter(self._films(side).values())), Filming((1920, 1080))
+        path = self._kept(
+            f"{film.stem}-1080p.mp4", lambda to: write_video(to, _over(read_rgb(film), filming), filming.fps)
+        )
+        return path, cv2.VideoCapture(str(path)).get(cv2.CAP_PROP_FRAME_COUNT) / filming.fps
+
+    def camera(self, side: int) -> Path:
+        """For Chromium, which plays it at 30 frames a second. A corner of each frame says if the stage is at rest."""
+        film, filming = next(iter(self._films(side).values())), Filming((1280, 720), stop_s=1, refocusing=0)
+        resting, moving = (round(seconds * filming.fps) for seconds in (filming.stop_s, filming.move_s))
+
+        def frames() -> Iterator[Rgb]:
+            for number, frame in enumerate(islice(_over(read_rgb(film), filming), _CAMERA_STOPS * (resting + moving))):
+                frame[:8, :8] = 255 * (number % (resting + moving) < resting)
+                yield frame
+
+        return self._kept(f"{film.stem}.mjpeg", lambda path: write_video(path, frames(), filming.fps))
 
     def labelled_cells(self, count: int) -> Path:
         """Single-cell images, in a folder for each type."""
@@ -101,6 +148,26 @@ class Inputs:
 
         return self._kept("yardstick", make)
 
+    def _photos_of(self, lab: str, count: int, split: str | None = None) -> list[Path]:
+        folder = self.data / "fields" / lab
+        if not folder.exists():
+            return []
+        found = (
+            [each.path for each in marked_fields(self.data, lab, split)] if split else sorted(folder.glob("images/*"))
+        )
+        return found[:: max(1, len(found) // count)][:count]
+
+    def _films(self, side: int) -> dict[str, Path]:
+        """Fields laid side by side, as one image. Without the public data they are drawn."""
+
+        def make(lab: str, photos: list[Path], path: Path) -> None:
+            path.write_bytes(as_jpeg(joined_fields(photos, side, FILMED_LABS[lab]), 98))
+
+        labs = {lab: photos for lab in FILMED_LABS if (photos := self._photos_of(lab, side**2, "test"))}
+        return {
+            lab: self._kept(f"film-{lab}-{side}.jpg", partial(make, lab, photos)) for lab, photos in labs.items()
+        } or {"drawn": self._kept("film-drawn.jpg", lambda path: path.write_bytes(as_jpeg(practice_film(), 98)))}
+
     @cached_property
     def _usual(self) -> Collage:
         return Collage(red_px=64)
@@ -127,6 +194,10 @@ class Inputs:
             (drafts / name).rename(path)
             drafts.rmdir()
         return path
+
+
+def _over(film: Rgb, filming: Filming) -> Iterator[Rgb]:
+    return filmed(film, meander((film.shape[1], film.shape[0]), filming.size_px), filming)
 
 
 def cell_image(seed: int, label: str) -> bytes:

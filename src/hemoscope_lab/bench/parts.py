@@ -15,7 +15,7 @@ from unittest import mock
 
 from hemoscope.film.pool import usable_cores
 from hemoscope.models.card import find_cards
-from hemoscope_lab.bench import archives, features, served, yardstick
+from hemoscope_lab.bench import archives, features, live, served, yardstick
 from hemoscope_lab.bench.inputs import Inputs
 from hemoscope_lab.bench.page import part_table
 from hemoscope_lab.bench.rows import Row
@@ -23,6 +23,7 @@ from hemoscope_lab.bench.workload import Sizes, Workload
 
 MEASURES: dict[str, Callable[[Workload], Iterator[Row]]] = {
     "field": yardstick.field,
+    "live": live.live,
     "film": features.film,
     "cells": features.cells,
     "cbc": features.cbc,
@@ -57,6 +58,8 @@ def _measure(measure: Callable[[Workload], Iterator[Row]], sizes: Sizes, inputs:
     began, rows, error = time.monotonic(), [], None
     # Nothing of the user's own set-up may be used: not their profiles, and not their second-opinion endpoint.
     others = {name: value for name, value in os.environ.items() if not name.startswith("HEMOSCOPE_")}
+    # An installed package has its bytecode. A checkout may have none, and may be told to write none.
+    others |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(inputs.folder.resolve() / "bytecode")}
     with (
         tempfile.TemporaryDirectory() as scratch,
         mock.patch.dict(os.environ, others | {"HEMOSCOPE_HOME": str(Path(scratch, "home"))}, clear=True),

@@ -21,7 +21,9 @@ _STOPWATCH = [sys.executable, "-I", "-S", str(Path(__file__).with_name("stopwatc
 class Sizes(NamedTuple):
     repeats: int = 5  # of a short job; a long one runs once
     fields: int = 12
-    real_fields: int = 30
+    real_fields: int = 20  # of each lab
+    video_side: int = 3  # in fields
+    live_stops: int = 9
     photos: int = 100
     most_photos: int = 1000
     cells: int = 100
@@ -45,6 +47,8 @@ QUICK = Sizes(
     repeats=1,
     fields=1,
     real_fields=2,
+    video_side=2,
+    live_stops=1,
     photos=2,
     most_photos=4,
     cells=5,
@@ -81,6 +85,9 @@ class Workload:
         inputs.yardstick()
         inputs.fields(sizes.fields)
         inputs.real_fields(sizes.real_fields)
+        inputs.videos(sizes.video_side)
+        inputs.full_hd_video(sizes.video_side)
+        inputs.camera(sizes.video_side)
         inputs.photos(sizes.photos)
         inputs.photos(sizes.most_photos)
         inputs.crowded_photos(sizes.photos)

@@ -1,6 +1,7 @@
-"""One field, beside the two networks of the paper that the product replaces."""
+"""Fields beside the two networks of the paper that the product replaces."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from statistics import mean, median
@@ -10,45 +11,70 @@ import numpy as np
 from hemoscope import analyze_film
 from hemoscope.models.model import Model
 from hemoscope.models.slots import load_models
-from hemoscope_lab.bench.rows import PYTHON, Row, work_in
+from hemoscope_lab.bench.rows import COMMAND, PYTHON, Row, work_in
 from hemoscope_lab.bench.workload import Workload, timed
 
 _CROPS_A_BATCH = 8
 
 
+@dataclass(frozen=True)
+class _Times:
+    """Seconds for each field."""
+
+    alone: float  # in a call of its own
+    together: float  # in one call with the others
+    detector: float
+    both: float
+    work: str
+
+
 def field(load: Workload) -> Iterator[Row]:
     papers = load_models(load.inputs.yardstick())
-    networks = papers["detector"], papers["red_anomaly"]
-    yield from _beside(load, *networks, "A 1.2-megapixel field", load.inputs.fields(load.sizes.fields))
-    if real := load.inputs.real_fields(load.sizes.real_fields):
-        yield from _beside(load, *networks, "A real `bcisc` field", real[: load.sizes.fields], targets=False)
+    measure = partial(_beside, papers["detector"], papers["red_anomaly"], min(3, load.sizes.repeats))
+    if labs := load.inputs.real_fields(load.sizes.real_fields):
+        yield from _real(load, labs, {lab: measure(photos) for lab, photos in labs.items()})
+    drawn = measure(load.inputs.fields(load.sizes.fields))
+    yield Row("A drawn field, in a call of its own", PYTHON, 1000 * drawn.alone, "ms", work=drawn.work)
 
 
-def _beside(
-    load: Workload, yolo: Model, autoencoder: Model, name: str, photos: list[Path], targets: bool = True
-) -> Iterator[Row]:
-    """The three take turns, photo by photo, so that a change in the machine's speed falls on all alike."""
+def _real(load: Workload, labs: dict[str, list[Path]], times: dict[str, _Times]) -> Iterator[Row]:
+    alone, together, detector, both = (
+        mean(getattr(each, name) for each in times.values()) for name in ("alone", "together", "detector", "both")
+    )
+    for lab, each in times.items():
+        yield Row(f"A real `{lab}` field, in a film", PYTHON, 1000 * each.together, "ms", work=each.work)
+    yield Row("YOLOv8n at 640 px, bare forward pass", PYTHON, 1000 * detector, "ms")
+    yield Row("The same, and the autoencoder once for each cell", PYTHON, 1000 * both, "ms")
+    for how, own in (("in a film", together), ("in a call of its own", alone)):
+        yield Row(f"A real field {how}, mean of {len(labs)} labs", PYTHON, 1000 * own, "ms")
+        yield Row("Its speed against YOLOv8n alone", PYTHON, detector / own, "×", ("at least", 2))
+        yield Row("Its speed against both networks", PYTHON, both / own, "×", ("at least", 50))
+    photos = [photo for some in labs.values() for photo in some]
+    load.film("", *photos[:2])  # leaves the bytecode that an installed package has
+    yield (row := load.film(f"{len(photos)} real photos, from start-up to the report", *photos))
+    yield Row("Their speed against YOLOv8n alone", COMMAND, len(photos) * detector / row.value, "×", ("at least", 1.5))
+
+
+def _beside(yolo: Model, autoencoder: Model, repeats: int, photos: Sequence[Path]) -> _Times:
+    """They take turns, photo by photo, so that a change in the machine's speed falls on all alike."""
     frame, crops = _noise(yolo, 1), _noise(autoencoder, _CROPS_A_BATCH)
     first = analyze_film(photos)
     work_in(first.to_dict())
     usable = [photo for photo, found in zip(photos, first.film.fields, strict=True) if found.usable]
     cells = len(first.film.cells) / len(usable)
-    yolo.run(image=frame), autoencoder.run(image=crops)
+    analyze_film(usable[0]), yolo.run(image=frame), autoencoder.run(image=crops)
 
-    ours, detector, singly, batched = [], [], [], []
+    alone, detector, singly, batched = [], [], [], []
     for photo in usable:
-        ours.append(median(timed(partial(analyze_film, photo))[0] for _ in range(min(3, load.sizes.repeats))))
-        detector.append(median(timed(lambda: yolo.run(image=frame))[0] for _ in range(min(3, load.sizes.repeats))))
+        alone.append(timed(partial(analyze_film, photo))[0])
+        detector.append(timed(lambda: yolo.run(image=frame))[0])
         singly.append(timed(lambda: autoencoder.run(image=crops[:1]))[0])
         batched.append(timed(lambda: autoencoder.run(image=crops))[0] / _CROPS_A_BATCH)
-    own, bare = mean(ours), mean(detector)
-    both = bare + cells * min(median(singly), median(batched))
-
-    yield Row(f"{name}, file to result", PYTHON, 1000 * own, "ms", work=f"{len(usable)} fields of {cells:.0f} cells")
-    yield Row("YOLOv8n at 640 px, bare forward pass", PYTHON, 1000 * bare, "ms")
-    yield Row("The same, and the autoencoder once for each cell", PYTHON, 1000 * both, "ms")
-    yield Row("Speed against YOLOv8n alone", PYTHON, bare / own, "×", ("at least", 1) if targets else None)
-    yield Row("Speed against both networks", PYTHON, both / own, "×", ("at least", 25) if targets else None)
+    together = median(timed(partial(analyze_film, usable))[0] for _ in range(repeats)) / len(usable)
+    both = median(detector) + cells * min(median(singly), median(batched))
+    width, height = first.film.fields[0].size_px
+    work = f"{len(usable)} fields of {width} × {height} px and {cells:.0f} cells"
+    return _Times(mean(alone), together, median(detector), both, work)
 
 
 def _noise(model: Model, count: int) -> np.ndarray:

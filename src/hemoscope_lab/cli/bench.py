@@ -8,7 +8,21 @@ from typer import Argument, Exit, Option
 from hemoscope.core.errors import InputError
 from hemoscope_lab.cli.options import DEFAULT_DATA, Data
 
-PARTS = ("field", "film", "cells", "cbc", "site", "slide", "batch", "report", "http", "service", "memory", "soak")
+PARTS = (
+    "field",
+    "live",
+    "film",
+    "cells",
+    "cbc",
+    "site",
+    "slide",
+    "batch",
+    "report",
+    "http",
+    "service",
+    "memory",
+    "soak",
+)
 _RUNS, _RESULTS, _DOCS = Path("runs/bench"), Path("results"), Path("docs")
 
 

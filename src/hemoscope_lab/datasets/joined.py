@@ -11,7 +11,6 @@ from hemoscope.film.view import View
 from hemoscope.images.array import ArrayPicture
 from hemoscope_lab.datasets.catalog import read_rgb
 
-RED_PX = {"bcisc": 75, "bbbc041": 68, "rv-pbs": 58, "iml": 59, "bio-net": 58, "chula-rbc12": 40}
 _GLASS = np.array([232, 228, 224]) / 255
 
 
