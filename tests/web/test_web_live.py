@@ -94,6 +94,12 @@ def test_a_blast_is_marked_in_the_reply_to_its_frame(client):
     assert [cell["label"] for cell in look["cells"] if cell["suspect"]] == ["blast"]
 
 
+@pytest.mark.parametrize(("order", "kind", "wanted"), [("full", "white", 100), ("malaria", "red", 500)])
+def test_the_order_sets_what_is_counted_toward(client, order, kind, wanted):
+    case_id = client.post("/cases", data={"specimen_id": "S1", "order": order}).json()["id"]
+    assert client.get(f"/cases/{case_id}/live").json()["goal"] == {"kind": kind, "counted": 0, "wanted": wanted}
+
+
 def test_bad_frames_are_refused(client):
     path, data = f"/cases/{new_case(client)}/cameras/one", {"seconds": 0}
     assert "cannot be read" in client.post(f"{path}/preview", files={"preview": b"no picture"}, data=data).text

@@ -1,5 +1,7 @@
 """`hemoscope demo`"""
 
+import sys
+
 from hemoscope.cli import options
 from hemoscope.cli.delivery import Delivery
 from hemoscope.cli.output import progress_bar
@@ -15,4 +17,5 @@ def demo(out: options.OutFolder = None) -> None:
     with progress_bar("Drawing, reading and reporting") as progress:
         analysis, page = run_demo(folder, progress)
     print_summary(analysis, NOTE)
+    print(f"To count live on a drawn film, run `{sys.argv[0]} serve` and choose “Try counting live”.")
     print(f"Report: {page.resolve()}")

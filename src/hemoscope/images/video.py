@@ -67,6 +67,7 @@ def _opened(path: Path) -> cv2.VideoCapture:
     # FFmpeg would also follow a playlist of this name to other files and hosts.
     if not (head[4:8] in _MP4_BOXES or head[8:] == b"AVI " or head.startswith(b"\x1a\x45\xdf\xa3")):
         raise ValueError("it is not an MP4, MOV, AVI, MKV or WebM video" if head else "the file is empty")
+    cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)  # or it warns of each file that it cannot open
     capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
     if not capture.isOpened():
         raise ValueError("the video is cut short or damaged, or has no picture that can be decoded")

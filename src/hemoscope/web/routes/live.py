@@ -25,16 +25,22 @@ CameraName = Annotated[str, Path(max_length=64, description="Any name; a new one
 
 @router.get("/cases/{case_id}/live")
 def get_live_count(service: Served, case_id: str) -> Document:
-    """The count so far. Asking for it keeps the camera's folder watched for this case."""
+    """The count so far, and the `goal` that the order sets. Asking renews the watch of the camera's folder."""
     case = service.store.case(case_id)
     result = case.result
     if (folder := service.camera_folder.renew(case_id)) and folder["watching"]:
         folder["latest"] = latest_photo(result.film)
+    red_cells, limits = int(counted_once(result.film.cells, "red").sum()), result.limits
+    goal = {
+        "full": ("white", result.differential.total, limits.white_cells),
+        "malaria": ("red", red_cells, limits.red_cells),
+        "morphology": ("red", red_cells, limits.red_cells_for_schistocytes),
+    }[result.order]
     return {name: getattr(case.record, name) for name in ("stage", "photos", "analyzed")} | {
         "ids": case.ids,
         "differential": result.differential.to_dict(),
-        "white_cells_wanted": result.limits.white_cells,
-        "red_cells": int(counted_once(result.film.cells, "red").sum()),
+        "goal": dict(zip(("kind", "counted", "wanted"), goal, strict=True)),
+        "red_cells": red_cells,
         "findings": [each.to_dict() for each in result.findings if each.level in ("urgent", "review")],
         "folder": folder,
     }

@@ -31,9 +31,10 @@ class LivePage {
   constructor(id, state, types, signal) {
     Object.assign(this, { id, state, types, signal, screen: new Screen(types), uploads: uploadsOf(id) });
     const { specimen_id, patient_id } = state.ids;
-    const whose = h(".grow", h("h1", specimen_id || "No specimen ID"), patient_id && h("small", `Patient ${patient_id}`));
+    const patient = patient_id && h("small", `Patient ${patient_id}`);
+    const whose = h(".grow", h("h1", specimen_id || "No specimen ID"), patient);
     const head = h(".row", whose, h("a.button", { href: `#/cases/${id}` }, "Review the case"));
-    this.element = h(".live", head, this.screen.element, h("aside.card.stack", this.#tally, this.#controls));
+    this.element = h(".live", head, this.screen.element, h("aside.card.stack", this.#controls, this.#tally));
     signal.addEventListener("abort", () => this.#leave());
     addEventListener("pagehide", () => this.#leave(), { signal });
     addEventListener("beforeunload", (event) => this.#follower && this.#warn(event), { signal });
@@ -66,8 +67,8 @@ class LivePage {
     if (!state || this.signal.aborted || state.analyzed < this.state.analyzed) return;
     const before = this.state;
     this.state = state;
-    const wanted = state.white_cells_wanted;
-    if (Math.floor(state.differential.total / wanted) > Math.floor(before.differential.total / wanted)) sound("enough");
+    const laps = ({ goal }) => Math.floor(goal.counted / goal.wanted);
+    if (laps(state) > laps(before)) sound("enough");
     this.#drawTally();
     if ((state.stage === "signed") !== (before.stage === "signed")) this.#rest();
     else if (wasWatching && this.#isWatching) this.#showFolder(state.folder);
@@ -108,10 +109,11 @@ class LivePage {
         : insecureNote();
     this.screen.show(h(".resting", note));
     this.screen.say(problem ?? "", "act");
+    const noFolder = "For a camera that only its own program can see, start the server with --camera-folder.";
     const others = [
       button("Use a phone", () => invitePhone(this.id), ".keyboard-only"),
       button("Watch the camera’s folder", () => this.#watch(), ".keyboard-only", { disabled: !folder }),
-      !folder && h("small.keyboard-only", "For a camera that only its own program can see, start the server with --camera-folder."),
+      !folder && h("small.keyboard-only", noFolder),
     ];
     fill(this.#controls, !isSigned && !isDrawn && others);
   }
@@ -125,7 +127,8 @@ class LivePage {
     const source = await opening.catch((error) => this.#rest(error.message));
     if (!source || this.signal.aborted || this.#source || this.#isWatching) return source?.stop();
     const follower = new Follower(this.id, source);
-    const on = (name, act) => follower.addEventListener(name, ({ detail }) => follower === this.#follower && act(detail));
+    const on = (name, act) =>
+      follower.addEventListener(name, ({ detail }) => follower === this.#follower && act(detail));
     on("moved", (glance) => follower.isRecording || this.#moved(glance));
     on("looked", (look) => follower.isRecording || this.#looked(look));
     on("recording", () => this.#recording());
@@ -134,8 +137,9 @@ class LivePage {
     this.#wakeLock = navigator.wakeLock?.request("screen").catch(() => null);
     this.screen.show(source.element);
     source.element.play?.();
-    const option = (camera) => h("option", { value: camera.deviceId, selected: camera.deviceId === source.deviceId }, camera.label);
-    const choice = h("select", { onchange: () => attempt(() => this.#start(choice.value)) }, source.choices.map(option));
+    const option = ({ deviceId: value, label }) => h("option", { value, selected: value === source.deviceId }, label);
+    const onchange = ({ target }) => attempt(() => this.#start(target.value));
+    const choice = h("select", { onchange }, source.choices.map(option));
     fill(this.#controls, source.choices.length > 1 && field("Camera", choice), button("Pause", () => this.#rest()));
   }
 
@@ -173,7 +177,8 @@ class LivePage {
     this.#isWatching = true;
     if (this.signal.aborted) return this.#leave();
     this.#shownPhoto = this.state.analyzed - 1;
-    this.screen.show(h(".resting", h("p", "Take photos in the camera’s program, and have it save them in"), h("code", this.state.folder.path)));
+    const task = h("p", "Take photos in the camera’s program, and have it save them in");
+    this.screen.show(h(".resting", task, h("code", this.state.folder.path)));
     this.screen.say("Watching the folder for as long as this page is open.");
     fill(this.#controls, button("Stop watching", () => this.#rest()));
   }
