@@ -170,6 +170,17 @@ def test_a_profile_is_scored_on_what_the_product_reports(tmp_path, blasts):
     assert tally.cells >= 4 and tally.before == tally.after == 0
 
 
+def test_cleared_suspects_lower_their_look_alikes_but_never_hide_a_plain_parasite():
+    shipped = Analyzer(threads=1)
+    picture = find_sources([draw_field(3, size_px=(640, 480), red_px=48, white=(), infected=0.3).image])[0].open()
+    field, before = shipped.field(picture)
+    cleared = before.updated(before.infected, reviewed=True, infected=False, whole=False)
+    after = shipped.taught(examples_of(picture, field, cleared)).field(picture)[1]
+    assert before.infected.sum() >= 5
+    assert np.sort(after.parasite[after.infected])[-1] < np.sort(before.parasite[before.infected])[-1]
+    assert after.infected.sum() >= (before.parasite > 0.998).sum() > 0
+
+
 def test_a_result_does_not_depend_on_earlier_cases(examples, blasts):
     save_profile("lab", examples)
     case = drawn_cells("lymphocyte", 3, 800)

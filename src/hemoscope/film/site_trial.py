@@ -95,7 +95,7 @@ def _parts(picture: Picture, field: Field, cells: Cells) -> Iterator[tuple[Pictu
     tiles = 0
     for region in field.regions:
         x0, y0, x1, y1 = map(round, region)
-        inside = ((cells.box[:, :2] >= (x0, y0)) & (cells.box[:, 2:] <= (x1, y1))).all(axis=1)
+        inside = np.asarray(((cells.box[:, :2] >= (x0, y0)) & (cells.box[:, 2:] <= (x1, y1))).all(axis=1))
         if (inside & cells.reviewed).any() and (tiles := tiles + 1) <= _MOST_TILES:
             own, cells = cells.where(inside), cells.where(~inside)
             yield Window(picture, (x0, y0, x1, y1)).loaded(), own.updated(slice(None), box=own.box - (x0, y0, x0, y0))

@@ -22,9 +22,9 @@ from hemoscope.sites.profiles import Profile, site_folder, write_arrays
 
 PARASITE_SLOT = "parasite"
 FEWEST_TO_TEACH = 3  # cells of one type
-_FIT_METHOD = "3"  # change it with the fitting, so that kept fits are made again
+_FIT_METHOD = "4"  # change it with the fitting, so that kept fits are made again
 _TAUGHT_MARGIN = 3.0  # logits by which a labelled cell should lead each label that is not taught
-_PARASITE_MARGIN = 2.5  # logits by which a judged cell should clear the threshold
+_INFECTED_MARGIN, _CLEARED_MARGIN = 3.0, 1.5  # logits by which a judged cell should clear the threshold
 _MOST_ANOMALY_SHIFT = 2.0
 _FEWEST_NORMAL = 15
 _MOST_PLAIN_RED = 40  # unlabelled cells that stand for `normal`
@@ -114,7 +114,7 @@ class _Lesson:
         return cls(model, rows, labels[rows], softmax(model.logits(outputs))[rows], layers)
 
     def fit(self) -> Fit:
-        slot, taught = self.model.card.slot, _members(self.model, self.labels).any(axis=0)
+        slot, taught = self.model.card.slot, np.asarray(_members(self.model, self.labels).any(axis=0))
         cuts = np.maximum(_TAUGHT_MARGIN + leads(self.chances, taught), 0) * ~taught
         # A longer reach would draw in true cells of the types that the lab has given no example of.
         pull = Head.fitted(np.hstack(self.layers)[: len(cuts)], cuts, ridge=0.1, reach=1.0)
@@ -145,12 +145,13 @@ def _members(model: Model, labels: NDArray[np.str_]) -> Mask:
 def _parasite_fit(model: Model, examples: Examples) -> Fit:
     rows = np.flatnonzero(np.isin(examples.red_labels, PARASITE_LABELS))
     infected = examples.red_labels[rows] == INFECTED
-    if not infected.any():  # dismissals alone could only teach the model to see nothing
+    if not len(rows):
         return {}
     outputs = _runner(model, examples.red, RED_RED_PX, examples.red_density)(rows, False)
     threshold = model.card.thresholds["parasite"]
     above = model.parasite_logit(outputs) - np.log(threshold / (1 - threshold))
-    corrections = np.where(infected, np.maximum(_PARASITE_MARGIN - above, 0), np.minimum(-_PARASITE_MARGIN - above, 0))
+    corrections = np.where(infected, np.maximum(_INFECTED_MARGIN - above, 0), np.minimum(-_CLEARED_MARGIN - above, 0))
+    # With a longer reach, cleared look-alikes begin to cost true parasites.
     head = Head.fitted(np.hstack(layers_of(outputs)), corrections[:, None], ridge=0.3, reach=0.4)
     return _named(f"{model.card.slot}.parasite", head)
 

@@ -44,9 +44,9 @@ def learn(store: Store, models: Path | None, name: str, user_name: str) -> None:
     for case in (case for case, held in held_back.items() if not held):
         parts.append(Examples.joined([examples_of(*photo) for photo in _judged_photos(store, case, False)]))
     learned, shipped = Examples.joined(parts), Analyzer(models, threads=1)
-    analyzers = Analyzer(models, site=name, threads=1) if current else shipped, shipped.taught(learned)
+    in_use, new = Analyzer(models, site=name, threads=1) if current else shipped, shipped.taught(learned)
     trial = (photo for case, held in held_back.items() if held for photo in _judged_photos(store, case, True))
-    tally = sum((tally_of(*analyzers, *photo) for photo in trial), Tally())
+    tally = sum((tally_of(in_use, new, *photo) for photo in trial), Tally())
     if not tally.cells:
         raise Conflict("The signed cases that are held back have no judged cells to test on. Sign more cases first.")
     version = None

@@ -19,7 +19,7 @@ from hemoscope.images.picture import Picture
 from hemoscope.images.sources import find_sources
 from hemoscope.models.network import Network
 from hemoscope.models.tensors import Outputs
-from hemoscope.sites.examples import PARASITE_LABELS, UNLABELLED, Examples
+from hemoscope.sites.examples import PARASITE_LABELS, UNINFECTED, UNLABELLED, Examples
 from hemoscope_lab.datasets.catalog import MarkedField, cell_images, marked_fields, read_rgb
 from hemoscope_lab.evaluation.trial import rows_at_marks
 
@@ -95,6 +95,13 @@ class Lab:
             parts.append(replace(part, white_labels=np.full(len(part.white), label, "U24")))
         return Examples.joined(parts)
 
+    def red_cells(self) -> "Lab":
+        """The same photos of a lab without malaria, with a mark on every red cell that is found in them."""
+        found = (self.analyzer.field(picture)[1] for picture in self.pictures)
+        boxes = [cells.box[cells.is_kind("red")] for cells in found]
+        marks = [MarkedField(Path(), each, (UNINFECTED,) * len(each), "found") for each in boxes]
+        return Lab(self.analyzer, self.pictures, marks, np.full(sum(map(len, boxes)), UNINFECTED), "red")
+
     def _analyzed(self, analyzer: Analyzer) -> tuple[list[Field], Cells]:
         fields, parts = [], []
         for index, picture in enumerate(self.pictures):
@@ -129,7 +136,7 @@ def _composed_fields(files: Sequence[Path]) -> tuple[list[Picture], list[MarkedF
         grid = rng.choice(np.flatnonzero(labels == "normal"), _ACROSS**2)
         places = rng.permutation(len(grid))[: len(scored)]
         grid[places] = scored
-        pictures.append(_in_memory(np.vstack([np.hstack(crops[row]) for row in grid.reshape(_ACROSS, _ACROSS)])))
+        pictures.append(_in_memory(np.vstack([np.hstack(list(crops[row])) for row in grid.reshape(_ACROSS, _ACROSS)])))
         centers = (np.column_stack([places % _ACROSS, places // _ACROSS]) + 0.5) * side
         marks.append(MarkedField(Path(), np.tile(centers, 2), tuple(labels[scored].tolist()), "composed"))
     return pictures, marks

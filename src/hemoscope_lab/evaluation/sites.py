@@ -43,7 +43,7 @@ class _Study:
     def of(cls, trial: Trial, source: str, analyzer: Analyzer) -> "_Study | None":
         pupil = lab_of(trial.data, source, trial.split, analyzer)
         teacher = lab_of(trial.data, source, "val", analyzer) if trial.split != "val" else None
-        return pupil and cls(teacher or pupil, pupil)
+        return cls(teacher or pupil, pupil) if pupil else None
 
     def drawn(self, each: int, seed: int) -> Rows:
         """Up to `each` cells of each type."""
@@ -57,13 +57,14 @@ class _Study:
 
     def errors(self, each: int) -> tuple[np.ndarray, list[Figure]]:
         """The mean over the draws of errors before, errors after and cells scored; and each draw's accuracy."""
-        counts, accuracies = [], []
+        counts: list[list[int]] = []
+        accuracies = []
         for seed in range(_DRAWS):
             taught = self.drawn(each, seed)
             rows = self.scored(taught)
             truth, after = self.pupil.labels[rows], self.pupil.read(self.teacher.examples(taught)).where(rows)
             answers = (self.pupil.cells.where(rows).label_names(), after.label_names())
-            counts.append([*(np.count_nonzero(as_types(names) != as_types(truth)) for names in answers), len(rows)])
+            counts.append([*(int((as_types(names) != as_types(truth)).sum()) for names in answers), len(rows)])
             if np.unique(as_types(truth), return_counts=True)[1].max() >= _FEWEST_TO_BALANCE:
                 accuracies.append(type_accuracy(truth, after))
         return np.mean(counts, axis=0), accuracies
@@ -89,6 +90,8 @@ def measure(trial: Trial) -> Iterator[Row]:
             yield from _error_rows("yale", f"{name} of red cell", study.errors(each)[0], "")
     if study := _Study.of(trial, "bbbc041", analyzer):
         yield from _judged_suspects(study)
+        if "rv-pbs" in studies:
+            yield from _look_alikes(studies["rv-pbs"], study.pupil)
     for source in ("rv-pbs", "lmu"):
         if study := studies.get(source) or _Study.of(trial, source, analyzer):
             yield from _blasts_after_learning(source, study)
@@ -134,6 +137,22 @@ def _judged_suspects(study: _Study) -> Iterator[Row]:
         for step, (when, aim) in enumerate((("before", ""), ("after", target))):
             figure = _mean([draw[index][step] for draw in shares])
             yield Row(SECTION, "bbbc041", f"{name} {when} {_SUSPECTS} judged suspects", figure, aim)
+
+
+def _look_alikes(study: _Study, with_malaria: Lab) -> Iterator[Row]:
+    """A lab without malaria clears its likeliest suspects. What that costs shows on another lab's parasites."""
+    pupil = study.pupil.red_cells()
+    study = _Study(pupil if study.teacher is study.pupil else study.teacher.red_cells(), pupil)
+    ranked = np.argsort(-np.nan_to_num(study.teacher.cells.parasite))
+    taught = ranked[: 2 * _SUSPECTS : 2] if study.teacher is pupil else ranked[:_SUSPECTS]
+    examples = study.teacher.examples(taught)
+    for source, lab, rows, name, target in (
+        ("rv-pbs", pupil, study.scored(taught), "red cells flagged", "half"),
+        ("bbbc041", with_malaria, np.isin(with_malaria.labels, STAGES), "infected cells caught", "no fewer"),
+    ):
+        for when, cells, aim in (("before", lab.cells, ""), ("after", lab.read(examples), target)):
+            measure = f"{name} {when} {_SUSPECTS} cleared suspects of rv-pbs"
+            yield Row(SECTION, source, measure, proportion(cells.infected[rows]), aim)
 
 
 def _blasts_after_learning(source: str, study: _Study) -> Iterator[Row]:
