@@ -132,6 +132,14 @@ def test_a_folder_of_red_cells_teaches_shapes(tmp_path):
     assert after.has_label("normal")[before.has_label("normal")].mean() > 0.9
 
 
+def test_films_in_a_folder_called_normal_teach_no_shape(tmp_path):
+    for seed, name in enumerate(("normal", "anemia")):
+        save(tmp_path / name, [draw_field(seed, size_px=(640, 480), red_px=40).image])
+    save(tmp_path / "normal" / "cells", drawn_cells("lymphocyte", 1, 0))
+    counts = examples_in_folder(tmp_path, Analyzer(threads=1))[0].counts()
+    assert counts.keys() == {"unlabelled white", "unlabelled red"} and counts["unlabelled white"] == 3
+
+
 def test_real_cells_of_another_lab_are_named_better_and_its_blasts_still_caught(data):
     shipped = remembering(Analyzer(threads=1))
     lab = lab_of(data, "rv-pbs", "val", shipped)

@@ -14,7 +14,9 @@ from hemoscope.core.labels import INFECTED, RED_CELL_UM, RED_LABELS, REVIEWER_WH
 from hemoscope.film.analyzer import Analyzer
 from hemoscope.film.lone_red_cells import UsualRedCell, middle_of
 from hemoscope.film.pool import in_order
+from hemoscope.film.quality import NO_WHITE_CELL, TOO_SMALL
 from hemoscope.film.reading import TYPICAL_RED_DENSITY
+from hemoscope.film.scale import guess_cell_scale
 from hemoscope.film.view import Crops, View, squares_around
 from hemoscope.images.picture import Picture
 from hemoscope.images.sources import Source, find_sources
@@ -39,7 +41,7 @@ _RED_CELLS_A_FIELD = 8
 _LEAST_SUSPECT = 0.1  # a cleared cell with a lower parasite score teaches nothing
 _PARTS_BEFORE_THINNING = 400  # thinning as it goes bounds the memory
 _WIDEST_SINGLE_CELL_IMAGE = 8.0  # red-cell widths
-_WHOLE_FIELD = "a whole field, where a label's folder holds single cells"
+_SURE_WHITE = 0.5  # the detector's score
 
 
 def examples_of(picture: Picture, field: Field, cells: Cells) -> Examples:
@@ -76,10 +78,9 @@ def examples_in_folder(
     if len(sources) > MOST_IMAGES:
         raise InputError(f"{folder}: {len(sources)} images; a profile takes {MOST_IMAGES} at most, and needs about 100")
     jobs = [(source, _label_of(Path(source.name), folder)) for source in sources]
-    if any(label for _, label in jobs):
-        for source, label in jobs:
-            if not label and Path(source.name).parent != folder:
-                raise InputError(f"{Path(source.name).parent}: not a label; use one of {', '.join(FOLDER_LABELS)}")
+    strays = [Path(source.name).parent for source, label in jobs if not label and Path(source.name).parent != folder]
+    if any(label and label not in RED_LABELS for _, label in jobs):
+        _refuse_strays(strays)
     plain_reds = [source for source, label in jobs if label in ("normal", UNINFECTED)]
     usual = UsualRedCell.of(analyzer, plain_reds or [source for source, label in jobs if label in _RED_FOLDERS])
     parts, left_out = [], []
@@ -94,7 +95,16 @@ def examples_in_folder(
             progress(done, len(sources))
     if not parts:
         raise InputError(f"no image to learn from; {left_out[0]}")
-    return Examples.joined(parts), left_out
+    examples = Examples.joined(parts)
+    if np.isin(examples.red_labels, RED_LABELS).any():  # only now is it known that those folders hold red cells
+        _refuse_strays(strays)
+    return examples, left_out
+
+
+def _refuse_strays(folders: list[Path]) -> None:
+    """Beside labels' folders, another is most likely a label that is misspelled."""
+    if folders:
+        raise InputError(f"{folders[0]}: not a label; use one of {', '.join(FOLDER_LABELS)}")
 
 
 def _label_of(path: Path, root: Path) -> str:
@@ -111,15 +121,17 @@ def _of_source(analyzer: Analyzer, usual: UsualRedCell | None, source: Source, l
     try:
         picture = source.open()
         field, cells = analyzer.single_cell(picture)
-        is_field = not field.red_px or min(field.size_px) > _WIDEST_SINGLE_CELL_IMAGE * field.red_px
-        if is_field and field.red_px and label in RED_LABELS:  # a folder of films may be called "normal" or "sickle"
+        red_px = field.red_px or guess_cell_scale(analyzer.models["scale"], picture).red_px
+        is_field = field.refusal != TOO_SMALL and min(field.size_px) > _WIDEST_SINGLE_CELL_IMAGE * red_px
+        # A folder of films, or of white cells, may also be called "normal" or "sickle".
+        if label in RED_LABELS and (is_field or (cells.detection > _SURE_WHITE).any()):
             label = UNLABELLED
-        if is_field and label and field.red_px:
-            return f"{source.name}: {_WHOLE_FIELD}"
-        if is_field:
-            field, cells = analyzer.field(picture)
-        elif label in _RED_FOLDERS:
+        if is_field and label:
+            return f"{source.name}: a whole field, where a label's folder holds single cells"
+        if label in _RED_FOLDERS and field.refusal in (None, NO_WHITE_CELL):
             return _example_of_red_cell(analyzer, usual, picture, label) if usual else f"{source.name}: no red cell"
+        if is_field := is_field or (not label and not field.usable):  # a close-up need not have a white cell
+            field, cells = analyzer.field(picture)
         if field.refusal:
             return f"{source.name}: {field.refusal.detail}"
         return examples_of(picture, field, cells) if is_field else example_of_cell(picture, field, cells, label)
