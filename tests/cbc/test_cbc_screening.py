@@ -95,6 +95,12 @@ def test_rules_run_beside_the_screen(changes, code, level):
     assert result.summary["result"][0] != "normal"
 
 
+def test_a_fifth_blasts_is_a_call_and_neutrophils_are_none():
+    assert [one(**{"blasts%": blasts}).screen for blasts in (5, 20)] == ["normal", "leukemia"]
+    calls = [one(hb=105, wbc=28, plt=160, **{"neut%": neut, "lym%": 94 - neut}).screen for neut in (88, 25)]
+    assert calls == ["anemia", "combination"]
+
+
 def test_low_platelets_name_malaria_and_dengue():
     assert "Malaria, dengue" in codes(one(hb=85, wbc=3, plt=30))["leukemia"].text
     assert "malaria, dengue" in codes(one(plt=90))["plt_low"].text
@@ -164,5 +170,5 @@ def test_every_public_table_as_it_is(data):
         assert screens.count() > 0.6 * len(screens)
         called[path.name.split(".")[0]] = screens.is_in(["leukemia", "combination"]).mean()
     assert called["nhanes"] < 0.005
-    assert called["turkey_kilicarslan"] < 0.04
+    assert called["turkey_kilicarslan"] < 0.02
     assert min(called["aipal"], called["beataml_diagnosis"], called["tcga_laml"]) > 0.9

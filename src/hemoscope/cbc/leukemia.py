@@ -23,7 +23,10 @@ SLOT = "cbc"
 CURVES_FILE = "model.json"
 FEATURES = ("hb", "wbc", "plt", "mcv", "neut_share")
 FEATURE_LABELS = {key: ANALYTES[key].label for key in FEATURES[:-1]} | {"neut_share": "Neutrophils to lymphocytes"}
-_LOG_SCALED = ("wbc", "plt")
+# The WBC split by that share. A high WBC means little where it is neutrophils, and a low one more where they are gone.
+# Each part's push is shown under the feature named here.
+WBC_PARTS = {"neutrophil_part": "neut_share", "other_part": "wbc"}
+_LOG_SCALED = ("wbc", "plt", *WBC_PARTS)
 # How far a healthy child lies below an adult. It is added back, so that being young is no sign of disease.
 _CHILD_AGES = (1, 4, 8, 12)
 _CHILD_GAPS = {"hb": (15, 10, 5, 0), "neut_share": (28, 14, 7, 0)}
@@ -57,6 +60,11 @@ def features(counts: Counts) -> dict[str, Numbers]:
     return values | {key: values[key] + np.interp(age, _CHILD_AGES, gaps) for key, gaps in _CHILD_GAPS.items()}
 
 
+def with_wbc_parts(values: Mapping[str, Numbers]) -> dict[str, Numbers]:
+    share = np.clip(values["neut_share"], 1, 99) / 100
+    return {**values, "neutrophil_part": values["wbc"] * share, "other_part": values["wbc"] * (1 - share)}
+
+
 def on_scale(feature: str, values: Numbers | Sequence[float]) -> Numbers:
     """The scale on which a feature's curve is straight between its knots."""
     return np.log(np.maximum(values, 1e-3)) if feature in _LOG_SCALED else np.asarray(values, float)
@@ -69,18 +77,21 @@ class AdditiveModel:
     stamp: str = ""
 
     def score(self, counts: Counts) -> Scores:
-        values = features(counts)
+        values = with_wbc_parts(features(counts))
         pattern = sum(np.isfinite(values[feature]) << place for place, feature in enumerate(FEATURES))
         log_odds = np.full(len(counts), np.nan)
         contributions = {feature: np.full(len(counts), np.nan) for feature in FEATURES}
         for panel in self.panels:
-            rows = np.flatnonzero(pattern == sum(1 << FEATURES.index(feature) for feature in panel["curves"]))
+            needs = sum(1 << place for place, feature in enumerate(FEATURES) if feature in panel["curves"])
+            if not len(rows := np.flatnonzero(pattern == needs)):
+                continue
             log_odds[rows] = panel["intercept"]
             for feature, curve in panel["curves"].items():
                 push = np.interp(
                     on_scale(feature, values[feature][rows]), on_scale(feature, self.knots[feature]), curve
                 )
-                contributions[feature][rows] = push
+                shown = contributions[WBC_PARTS.get(feature, feature)]
+                shown[rows] = np.nan_to_num(shown[rows]) + push
                 log_odds[rows] += push
         return Scores(1 / (1 + np.exp(-log_odds)), contributions)
 

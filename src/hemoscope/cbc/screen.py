@@ -34,6 +34,7 @@ Folder = str | PathLike[str] | None
 Limits = CbcLimits | str | PathLike[str] | None
 
 _BEYOND_INFECTION = 50  # a WBC, in 10⁹/L, that malaria and dengue hardly reach
+_LEUKEMIC_BLASTS = 20  # percent of white cells, which defines acute leukemia
 _NOTHING_USABLE = "No usable hemoglobin, WBC or platelet count, so the sample was not screened."
 _NOT_NORMAL = "Without that value the sample cannot be called normal."
 
@@ -144,12 +145,17 @@ def _scores(counts: Counts, model: Model, remarks: Remarks) -> Scores:
     clumped = counts.flagged(CLUMPS) & counts.has("wbc")
     remarks.caveat(clumped & counts.has("plt"), "The leukemia screen leaves out a platelet count with clumps.")
     scores = model.score(counts.without(clumped, "plt"))
-    newborn = counts.patients.newborn & ~(counts["wbc"] > _BEYOND_INFECTION) & ~np.isnan(scores.leukemia)
-    if scores.classes is not None or not newborn.any():
+    if scores.classes is not None:  # another lab's model is shown as it is
         return scores
+    scored, defined = ~np.isnan(scores.leukemia), counts.percent("blast") >= _LEUKEMIC_BLASTS
+    newborn = scored & counts.patients.newborn & ~(counts["wbc"] > _BEYOND_INFECTION) & ~defined
     remarks.caveat(newborn, "The leukemia screen has not learned newborns, and makes no call on this one.")
-    pushes = {key: np.where(newborn, np.nan, push) for key, push in scores.contributions.items()}
-    return Scores(np.where(newborn, 0, scores.leukemia), pushes)
+    overruled = scored & defined & (scores.leukemia <= 0.5)
+    remarks.caveat(overruled, "The reported blasts make this call, and not the other counts.")
+    if not (by_rule := newborn | overruled).any():
+        return scores
+    pushes = {key: np.where(by_rule, np.nan, push) for key, push in scores.contributions.items()}
+    return Scores(np.select([newborn, overruled], [0, 0.99], scores.leukemia), pushes)
 
 
 def _probabilities(counts: Counts, scores: Scores, anemia: Numbers, remarks: Remarks) -> Numbers:
@@ -186,10 +192,9 @@ def _report_leukemia(counts: Counts, scores: Scores, probabilities: Numbers, rem
     driver = pl.repeat("", len(counts), eager=True)
     if scores.contributions:
         names = {"hb": "hemoglobin", "wbc": "WBC", "plt": "platelet count", "mcv": "MCV"}
-        phrases = pl.Series(
-            [f", most of all from the {names.get(key, 'differential')}" for key in scores.contributions]
-        )
-        driver = phrases.gather(np.nan_to_num(list(scores.contributions.values()), nan=-np.inf).argmax(axis=0))
+        causes = [*(names.get(key, "differential") for key in scores.contributions), "blasts"]
+        pushes = np.nan_to_num([*scores.contributions.values(), np.full(len(counts), -1e9)], nan=-np.inf)
+        driver = pl.Series([f", most of all from the {cause}" for cause in causes]).gather(pushes.argmax(axis=0))
     blasts = counts.flagged(BLASTS) | (counts.percent("blast") > 0)
     like_infection = called & ~(counts["wbc"] > _BEYOND_INFECTION) & ~blasts
     score = np.minimum(scores.leukemia, 0.99)

@@ -45,6 +45,7 @@ def evaluate(data: Path, models: Path | None = None) -> dict[str, Any]:
             "title": source.title,
             "leukemia": source.leukemia,
             "screen": proportion(called),
+            "screen_without_reported_blasts": proportion(_calls(model, counts)),
             "islh": proportion(by_rules),
             "either": proportion(called | by_rules),
             "screen_on_three_counts": proportion(_calls(model, core)),
@@ -67,15 +68,16 @@ def markdown(results: Mapping[str, Any]) -> str:
         return f"{100 * figure['value']:.1f}%" + (f" ({100 * low:.1f}–{100 * high:.1f})" if interval else "")
 
     lines = [
-        "| Source | Samples | Called leukemia | ISLH film rules | Either | Hb, WBC and platelets alone: screen / rules "
-        "| No differential | No Hb | Call changed by whole numbers |",
-        "| --- " * 9 + "|",
+        "| Source | Samples | Called leukemia | By the curves alone | ISLH film rules | Either "
+        "| Hb, WBC and platelets alone: screen / rules | No differential | No Hb | Call changed by whole numbers |",
+        "| --- " * 10 + "|",
     ]
     for row in results["sources"].values():
         cells = [
             f"{row['title']}: {'caught' if row['leukemia'] else 'false alarms'}",
             f"{row['screen']['n']:,}",
             share(row["screen"], interval=True),
+            share(row["screen_without_reported_blasts"]),
             share(row["islh"], interval=True),
             share(row["either"]),
             f"{share(row['screen_on_three_counts'])} / {share(row['islh_on_three_counts'])}",
@@ -88,8 +90,10 @@ def markdown(results: Mapping[str, Any]) -> str:
     return "\n".join(
         [
             f"{method}; intervals are exact 95%. The screen's features and operating point were chosen with these same "
-            "sources in view. AI-PAL has no hemoglobin. The four other sets do not record leukemia, so some of their "
-            "false alarms may be true. The ISLH figures leave out rule 16 (no differential), which flags by source.",
+            "sources in view. Beat AML reports blasts, and 20% of them make a call by themselves. An analyzer gives no "
+            "such count, so expect from one the figure of the curves alone. AI-PAL has no hemoglobin. The four other "
+            "sets do not record leukemia, so some of their false alarms may be true. The ISLH figures leave out rule "
+            "16 (no differential), which flags by source.",
             "",
             *lines,
             "",

@@ -14,7 +14,16 @@ from scipy.special import expit
 
 from hemoscope.cbc.analytes import CORE
 from hemoscope.cbc.counts import Counts
-from hemoscope.cbc.leukemia import CURVES_FILE, FEATURES, SLOT, AdditiveModel, features, on_scale
+from hemoscope.cbc.leukemia import (
+    CURVES_FILE,
+    FEATURES,
+    SLOT,
+    WBC_PARTS,
+    AdditiveModel,
+    features,
+    on_scale,
+    with_wbc_parts,
+)
 from hemoscope.cbc.remarks import Numbers
 from hemoscope.cbc.sample import SCREENS
 from hemoscope.models.card import Card
@@ -27,12 +36,17 @@ KNOTS: dict[str, Sequence[float]] = {
     "plt": (15, 30, 60, 100, 140, 180, 230, 300, 400),
     "mcv": (68, 74, 80, 86),  # small cells speak against leukemia; large ones have too many other causes to count
     "neut_share": (10, 20, 30, 40, 50, 60, 70, 85),
+    "neutrophil_part": (0.2, 0.5, 1, 1.5, 2.2, 3, 4.9),
+    "other_part": (1.5, 2.6, 3.5, 5, 7, 10, 20, 50),
 }
 TYPICAL = {"hb": 140, "wbc": 7.5, "plt": 250, "mcv": 88, "neut_share": 65}  # where every curve is zero
+TYPICAL_PARTS = {"neutrophil_part": 4.9, "other_part": 2.6}
 LEUKEMIA_SHARE = 0.6  # of the training weight
 CONTROL_WEIGHTS = {"nhanes": 0.35, "turkey": 0.45, "ghana": 0.15, "dengue": 0.05}
 # A panel's intercept is lowered until its false alarms in training are within these.
 MOST_FALSE_ALARMS = {"nhanes": 0.0035, "turkey": 0.029}
+# With all five the limit is lower, so that a hospital with sicker patients than these stays near 3%.
+MOST_FALSE_ALARMS_IF_FULL = {"nhanes": 0.002, "turkey": 0.016}
 MOST_FALSE_ALARMS_IF_THIN = {"nhanes": 0.02, "turkey": 0.06}  # without one of hemoglobin, WBC and platelets
 DISGUISED_SHARE = 0.15
 _RIDGE = 5e-4
@@ -57,11 +71,14 @@ def fit(sources: Mapping[str, Counts]) -> AdditiveModel:
     ordinary = np.concatenate([rows["neut_share"] for rows in controls.values()])
     cases["neut_share"][disguised] = rng.choice(ordinary[np.isfinite(ordinary)], disguised.sum())
 
+    cases, controls = with_wbc_parts(cases), {name: with_wbc_parts(rows) for name, rows in controls.items()}
+
     panels = []
     for size in range(1, len(FEATURES) + 1):
         for panel in combinations(FEATURES, size):
             if "wbc" in panel or "plt" in panel:
-                panels.append(_fit_panel(panel, cases, controls))
+                parts = WBC_PARTS if {"wbc", "neut_share"} <= set(panel) else ()
+                panels.append(_fit_panel((*panel, *parts), cases, controls))
     return AdditiveModel(KNOTS, panels)
 
 
@@ -113,12 +130,12 @@ def _ramps(key: str, values: Numbers | Sequence[float]) -> Numbers:
     """One column for each stretch between knots, signed so that a positive weight means the expected direction."""
     knots = on_scale(key, KNOTS[key])
     ramps = np.clip((on_scale(key, values)[:, None] - knots[:-1]) / np.diff(knots), 0, 1)
-    rising = np.array(KNOTS[key][1:]) > TYPICAL[key] if key == "wbc" else key == "mcv"
+    rising = np.array(KNOTS[key][1:]) > TYPICAL[key] if key == "wbc" else key in ("mcv", "other_part")
     return ramps * np.where(rising, 1, -1)
 
 
 def _design(panel: Sequence[str], rows: Features) -> Numbers:
-    design = np.hstack([_ramps(key, rows[key]) - _ramps(key, [TYPICAL[key]]) for key in panel])
+    design = np.hstack([_ramps(key, rows[key]) - _ramps(key, [(TYPICAL | TYPICAL_PARTS)[key]]) for key in panel])
     return design[np.isfinite(design).all(axis=1)]
 
 
@@ -142,6 +159,7 @@ def _fit_panel(panel: Sequence[str], cases: Features, controls: Mapping[str, Fea
     found = minimize(loss, np.zeros(len(bounds)), jac=True, method="L-BFGS-B", bounds=bounds, options={"ftol": 1e-7}).x
     slopes = found[1:]
     most = MOST_FALSE_ALARMS if set(CORE) <= set(panel) else MOST_FALSE_ALARMS_IF_THIN
+    most = MOST_FALSE_ALARMS_IF_FULL if set(FEATURES) <= set(panel) else most
     ceilings = [-np.quantile(negative[name] @ slopes, 1 - most[name]) - 0.01 for name in most if name in negative]
     by_feature = np.split(slopes, np.cumsum([len(KNOTS[key]) - 1 for key in panel])[:-1])
     curves = {
