@@ -52,6 +52,9 @@ def cbc(load: Workload) -> Iterator[Row]:
         yield Row(f"Their worklist as `{suffix}`", PYTHON, seconds)
     cost = command("cbc", many, "--out", load.new_folder() / "worklist.csv")
     yield _row(f"{rows:,} rows, CSV to CSV", cost, ("under", 15), ("under", 2000))
+    messages = load.sizes.cbc_messages
+    cost = command("cbc", load.inputs.messages(messages), "--out", load.new_folder() / "worklist.csv")
+    yield _row(f"{messages:,} HL7 messages to CSV", cost, ("under", 2))
 
 
 def site(load: Workload) -> Iterator[Row]:

@@ -138,6 +138,9 @@ class Inputs:
     def blood_counts(self, rows: int) -> Path:
         return self._kept(f"cbc-{rows}.csv", lambda path: path.write_bytes(_blood_counts(rows)))
 
+    def messages(self, count: int) -> Path:
+        return self._kept(f"cbc-{count}.hl7", lambda path: path.write_bytes(_messages(count)))
+
     def yardstick(self) -> Path:
         """The paper's two networks, as a folder of models."""
 
@@ -234,3 +237,19 @@ def _blood_counts(rows: int) -> bytes:
     content = io.BytesIO()
     pl.DataFrame(columns).write_csv(content)
     return content.getvalue()
+
+
+def _messages(count: int) -> bytes:
+    """The same samples as HL7 v2 messages of 14 results each."""
+    lines = []
+    for number, row in enumerate(pl.read_csv(_blood_counts(count)).iter_rows(named=True)):
+        tube, age, sex = (row.pop(name) for name in ("Sample ID", "Age", "Sex"))
+        lines += [
+            f"MSH|^~\\&|XN||||20260105091500||ORU^R01|{number}|P|2.5.1",
+            f"PID|1||P{number}||||{2025 - age}0301|{sex}",
+            f"OBR|1||{tube}|CBC|||20260105090000",
+        ]
+        for place, (header, value) in enumerate(row.items(), 1):
+            name, _, unit = header.removesuffix(")").replace("^", "*").partition(" (")
+            lines.append(f"OBX|{place}|NM|^{name}||{value}|{unit or '%'}||N|||F")
+    return "\r".join(lines).encode()

@@ -29,6 +29,7 @@ class Sizes(NamedTuple):
     cells: int = 100
     cbc_rows: int = 1_000_000
     cbc_upload_rows: int = 10_000
+    cbc_messages: int = 10_000
     small_slide: SlideSize = SlideSize((8192, 4096), red_per_white=40, variety=8)
     slide: SlideSize = SlideSize((45_000, 22_300))
     large_slide: SlideSize = SlideSize((141_000, 71_000))
@@ -54,6 +55,7 @@ QUICK = Sizes(
     cells=5,
     cbc_rows=1000,
     cbc_upload_rows=100,
+    cbc_messages=100,
     small_slide=_TINY_SLIDE,
     slide=_TINY_SLIDE,
     large_slide=SlideSize((2048, 1024), red_per_white=40, variety=2),
