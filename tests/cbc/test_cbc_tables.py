@@ -143,6 +143,7 @@ def test_a_censored_value_stands_at_its_limit():
     low, high = screened("Hb,WBC,PLT\n13,<0.1,200\n13,>440,200\n").rows
     assert (low.values["wbc"], low.level, high.values["wbc"], high.level) == (0.1, "urgent", 440, "urgent")
     assert "<0.1" in low.problems[0]
+    assert any("Critical: WBC >440" in finding.text for finding in high.findings)
 
 
 @pytest.mark.parametrize(

@@ -127,6 +127,12 @@ def test_the_exports_withhold_a_short_differential_and_the_json_keeps_it(capsys)
     assert "of the 100 white cells" not in str(document(capsys, "film", "photos", "--order", "malaria")["findings"])
 
 
+def test_the_films_age_and_sex_reach_its_count(capsys):
+    Path("cbc.csv").write_text("Hb,WBC,PLT\n12.5,7,250\n")
+    assert run(["film", "photos", "--cbc", "cbc.csv", "--age", "45", "--sex", "male", "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["cbc"]["screen"] == "anemia"
+
+
 def test_a_users_own_file_is_never_replaced():
     Path("photos/cells.csv").write_text("my labels")
     assert run(["film", "photos", "--out", "photos"]) == 2

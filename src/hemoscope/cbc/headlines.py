@@ -17,6 +17,7 @@ RESULT_WORDS: dict[str | None, str] = {
 _SHORT = {"hb": "Hb", "hct": "Hct", "plt": "platelets", "rdw": "RDW"}
 _ABOUT_A_VALUE = re.compile(r"(?:critical_)?(\w+)_(?:low|high)")
 _STANDS_FOR = {"anemia": ("hb",), "leukemia": CORE, "thalassemia_hint": ("mcv",), "blasts_reported": ("blast_pct",)}
+_SAYS_OF = {"cold_agglutinins": "mchc"}
 _MOST = 4
 
 
@@ -36,7 +37,7 @@ def headline_of(
         keys = [key for key in _STANDS_FOR.get(finding.code, (match[1],) if match else ()) if key in values]
         short = re.split(r": (?!\D*\d)|, (?:below|above) | \(| ×", finding.headline.removeprefix("Critical: "))[0]
         words = {key: _value(key, values[key], bounds.get(key, "")) for key in keys}
-        for about, text in (words or {finding.code.removeprefix("delta_"): short}).items():
+        for about, text in (words or {_SAYS_OF.get(finding.code, finding.code.removeprefix("delta_")): short}).items():
             said.setdefault(about, text)
     parts = list(said.values())[:_MOST] + [f"flags: {', '.join(flags[:_MOST])}"] * bool(flags)
     text = "; ".join(parts)

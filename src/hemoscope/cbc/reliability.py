@@ -17,7 +17,7 @@ _CHECK_UNIT = Step("look", "check its unit or column")
 _OVER_RANGE = Advice((PHONE, Step("rerun", "dilute and rerun"), MAKE_FILM))
 _UNRELIABLE = Advice((Step("rerun", "check the tube and rerun"), MAKE_FILM), "ISLH rule 26")
 _EITHER_WAY = Advice((Step("rerun", "Check the unit now"), Step("phone", "then phone the clinician")))
-_CLUMPED_INDICES = ("rbc", "mcv", "mch", "rdw")
+_CLUMPED_INDICES = ("rbc", "mch", "rdw")
 _NEAR_CRITICAL_HB = 90
 
 
@@ -101,4 +101,6 @@ def without_clumped_red_cells(counts: Counts, limits: CbcLimits, remarks: Remark
         about=("mchc", "rbc"),
         weight=1,
     )
-    return counts.without(cold, *_CLUMPED_INDICES).without(cold & (counts["hb"] >= _NEAR_CRITICAL_HB), "hct")
+    # Clumps raise the MCV and lower the hematocrit. Small cells, and a hematocrit that may be critical, still count.
+    counts = counts.without(cold, *_CLUMPED_INDICES).without(cold & (counts["mcv"] >= limits.usual_mcv_low), "mcv")
+    return counts.without(cold & (counts["hb"] >= _NEAR_CRITICAL_HB), "hct")

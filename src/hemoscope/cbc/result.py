@@ -165,5 +165,8 @@ class CbcResult:
 
 def _present(columns: Mapping[str, Numbers], indices: Rows, decimals: int) -> list[dict[str, float]]:
     table = np.array([values[indices] for values in columns.values()]).reshape(len(columns), len(indices))
-    rows = (table.T.round(decimals) + 0.0).tolist()
-    return [{key: value for key, value in zip(columns, row, strict=True) if value == value} for row in rows]
+    keys, whole = list(columns), (~np.isnan(table).any(axis=0)).tolist()
+    return [
+        dict(zip(keys, row, strict=True)) if full else {k: v for k, v in zip(keys, row, strict=True) if v == v}
+        for row, full in zip((table.T.round(decimals) + 0.0).tolist(), whole, strict=True)
+    ]

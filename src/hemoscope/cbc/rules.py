@@ -6,6 +6,7 @@ from itertools import product
 from typing import Literal
 
 import numpy as np
+import polars as pl
 
 from hemoscope.cbc.analytes import ANALYTES, WHITE_TYPES
 from hemoscope.cbc.counts import Counts, Mark
@@ -27,6 +28,7 @@ _EXTREMES = {
     ("hb", "low"): 30, ("hb", "high"): 260, ("hct", "low"): 9, ("hct", "high"): 78, ("wbc", "low"): -1,
     ("wbc", "high"): 250, ("plt", "low"): 0, ("plt", "high"): 3000, ("neut", "low"): -0.1,
 }  # fmt: skip
+_SIGNS = pl.Series(["", "<", ">"], dtype=pl.Enum(["", "<", ">"]))
 _FAR_FOLD = 1.3  # this far beyond a reference limit, a value is for review
 
 
@@ -61,7 +63,7 @@ class Rule:
     def headline(self) -> str:
         analyte = ANALYTES[self.key]
         beyond = "below" if self.side == "low" else "above"
-        return f"{analyte.label.removesuffix(' %')} {{}} {analyte.printed_unit}, {beyond} {{}}"
+        return f"{analyte.label.removesuffix(' %')} {{}}{{}} {analyte.printed_unit}, {beyond} {{}}"
 
 
 def critical_rules(counts: Counts, limits: CbcLimits) -> Iterator[Rule]:
@@ -137,8 +139,13 @@ def report_rules(counts: Counts, limits: CbcLimits, remarks: Remarks) -> None:
             code, headline = f"critical_{code}", f"Critical: {headline}"
         limit = np.broadcast_to(np.asarray(rule.limit, float), len(counts))
         weight = 1 + rule.distance if critical else 0.0
+        if rule.key == "hct":  # it measures what the hemoglobin does, less surely
+            weight = np.where(counts.has("hb"), 1.0, weight)
         rows = where & ~before
-        remarks.finding(rows, code, level, headline, rule.values, limit, advice=advice, about=rule.about, weight=weight)
+        signs = _SIGNS[counts.marked(rule.key, Mark.BELOW) + 2 * counts.marked(rule.key, Mark.ABOVE)]
+        remarks.finding(
+            rows, code, level, headline, signs, rule.values, limit, advice=advice, about=rule.about, weight=weight
+        )
 
     for rule in critical_rules(counts, limits):
         also = film_rules.get((rule.key, rule.side))

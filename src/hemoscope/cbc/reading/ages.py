@@ -34,7 +34,7 @@ def stated_ages(cells: pl.Series, unit: str | None) -> Numbers:
     aside = re.search(r"[(\[](?:in )?(\w+)\.?[)\]]", cells.name)
     ending = _UNIT_ENDING.search(squash(cells.name))
     stated = unit or (aside and aside[1]) or (ending and (ending[1] or ending[2]))
-    years_in_unit = _years_in(stated) if stated and not stated.isdigit() else 1
+    years_in_unit = _years_in(stated) if stated and squash(stated).isalpha() else 1
     return each(cells, lambda text: _age_years(text, years_in_unit))
 
 
@@ -65,7 +65,7 @@ def _age_years(text: str, years_in_unit: float) -> float:
     parts = re.findall(r"(-?\d+(?:\.\d+)?)([^\d]*)", text)
     units = [_years_in(unit) if squash(unit) else years_in_unit if len(parts) == 1 else np.nan for _, unit in parts]
     years = sum(float(number) * unit for (number, _), unit in zip(parts, units, strict=True))
-    if not parts or np.isnan(years):
+    if not re.match(r"[<>≤≥=~'\s]*-?\d", text) or np.isnan(years):
         return UNREAD
     if years == 0 and units[-1] < 1 / 12:
         return _HOUR  # born today, which a bare 0 would not say

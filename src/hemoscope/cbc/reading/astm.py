@@ -80,7 +80,7 @@ def _specimen(record: Segment, maker: Maker) -> dict[str, str]:
     racked = len(own) > 2 and (maker.rack_first or not own[0])
     tube = own[2] if racked else own[0]
     if not tube:
-        tube = instruments[2] if len(instruments) > 2 else instruments[0] if len(instruments) == 1 else ""
+        tube = instruments[2] if len(instruments) > 2 else max(instruments, key=len)
     kind = CONTROL if "Q" in record.codes(11) else record.words(15)
     if not kind and names_other_fluid(panel := record.words(4)):
         kind = panel
@@ -94,8 +94,7 @@ def _add(order: Order, test: Test, record: Segment, maker: Maker) -> None:
     if test.kind == "count":
         if maker.extra_field:  # it runs its flags together, as in "R H", and writes + for a value above its range
             flags = [{"+": ">"}.get(flag, flag) for each in flags for flag in re.findall(r"[ac]?[HL]+|\S", each)]
-        if value not in ("T", "F"):
-            value = as_cell(value, flags, maker.astm_statuses.get(status), maker)
+        value = as_cell(value, flags, maker.astm_statuses.get(status), maker)
         if not order.about.get("collected"):
             order.about["collected"] = _first_time(record, 12, 13, 11, 9)
     order.add(test, value, abnormal="A" in flags, corrects=status == "C")

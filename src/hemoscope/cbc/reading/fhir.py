@@ -78,7 +78,7 @@ class _Source:
 
     def orders(self) -> list[Order]:
         for order, observations in self._groups.values():
-            del order.about["subject"], order.about["tube"]
+            del order.about["subject"]
             latest = {_text(each, "id") or id(each): each for each in observations}  # of each one's versions
             # A correction replaces a result wherever it stands, and a retracted one gives way to any that is left.
             turn = dict.fromkeys(_RETRACTED, 2) | dict.fromkeys(_CORRECTED, 1)

@@ -6,7 +6,7 @@ from itertools import pairwise
 
 from hemoscope.cbc.reading.flag_cells import flags_in_comment
 from hemoscope.cbc.reading.headers import Headers
-from hemoscope.cbc.reading.makers import HL7_STATUSES, UNKNOWN, as_cell, maker_of
+from hemoscope.cbc.reading.makers import HL7_STATUSES, UNKNOWN, Maker, as_cell, maker_of
 from hemoscope.cbc.reading.orders import Order, Test, test_named
 from hemoscope.cbc.reading.segments import Delimiters, Segment
 from hemoscope.cbc.reading.specimens import CONTROL, names_other_fluid, reason_for
@@ -29,12 +29,13 @@ def messages_in(text: str) -> Iterator[tuple[Segment, str]]:
 
 def hl7_orders(text: str, headers: Headers) -> Iterator[Order]:
     """A message that is sent twice, under one control id, counts once."""
-    tests: dict[tuple[str, str], Test] = headers.tests
+    tests: dict[Maker, dict[tuple[str, str], Test]] = headers.tests
     seen: set[tuple[str, str]] = set()
     for number, (header, body) in enumerate(messages_in(text)):
         if (sent_as := (header.fields[9] or header.fields[6], body)) not in seen:
             seen.add(sent_as)
-            yield from _Message(header, number, headers, tests).orders(body.split("\r"))
+            of_maker = tests.setdefault(maker_of(f"{header.fields[2]} {header.fields[3]}"), {})
+            yield from _Message(header, number, headers, of_maker).orders(body.split("\r"))
 
 
 class _Message:
@@ -60,12 +61,14 @@ class _Message:
                     and fields[11] == "F"
                     and fields[8] in _ORDINARY_FLAGS
                     and self._open
-                    and (self._open.results or self._open.about.get("collected"))
                     and (test := tests.get((fields[3], fields[6])))
-                    and test.kind == "count"
+                    and test.kind in ("count", "unknown")
                     and fields[5].replace(".", "").isdigit()
                 ):
-                    self._open.results.append((test, fields[5]))
+                    if test.kind == "count":
+                        self._open.results.append((test, fields[5]))
+                        if len(fields) > 14 and not self._open.about.get("collected"):
+                            self._open.about["collected"] = fields[14].partition(marks.component)[0]
                 elif len(fields) > 3 and fields[2] not in ("ED", "RP", "NA"):
                     self._result(Segment(line, marks))
             elif line:
@@ -134,7 +137,9 @@ class _Message:
     def _result(self, segment: Segment) -> None:
         fields = segment.fields
         if (test := self._tests.get((fields[3], fields[6]))) is None:
-            test = self._tests[fields[3], fields[6]] = test_named(segment.parts(3), segment.unit(6), self._headers)
+            test = self._tests[fields[3], fields[6]] = test_named(
+                segment.parts(3), segment.unit(6), self._headers, self._maker
+            )
         if self._open is None and test.kind == "detail" and self._specimen is None:  # about the patient
             Order(self._patient).add(test, segment.first(5))
             return
@@ -142,9 +147,11 @@ class _Message:
         value = "".join(parts) if fields[2] == "SN" else segment.first(5)
         if fields[2] in _CODED and len(parts) > 1:
             value = parts[1] or value
+        if test.kind == "flags":
+            value = "; ".join(" ".join(one) for one in segment.repeats(5))
         flags = segment.codes(8)
         if test.kind == "count" or status in ("D", "W"):
-            value = value if value in ("T", "F") else as_cell(value, flags, HL7_STATUSES.get(status), self._maker)
+            value = as_cell(value, flags, HL7_STATUSES.get(status), self._maker)
         order.add(test, value, abnormal="A" in flags, corrects=status in ("C", "D", "W"))
         order.preliminary |= status == "P"
         if test.kind == "count" and not order.about.get("collected"):

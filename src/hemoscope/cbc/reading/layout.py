@@ -16,7 +16,8 @@ from hemoscope.cbc.reading.header_rows import (
     mostly,
 )
 from hemoscope.cbc.reading.headers import Headers
-from hemoscope.cbc.reading.long_tables import RESULT_HEADER, is_long_header, long_table
+from hemoscope.cbc.reading.long_tables import RESULT_HEADER, is_long_header, is_test_header, long_table
+from hemoscope.cbc.reading.numbers import parse_numbers
 from hemoscope.cbc.reading.table import MAX_COLUMNS, Row, Table, analytes_in, stacked, unique_names
 from hemoscope.cbc.reading.units import squash
 from hemoscope.core.errors import InputError
@@ -26,6 +27,7 @@ _HEAD_CELLS = 10_000
 _MAX_LAYOUTS = 100
 _MAX_SPELLINGS = 2000  # in one column, among the rows that hold no number
 
+_USUAL_LIMITS = {"wbc": ((3, 6), (9, 17.5)), "plt": ((100, 200), (300, 550))}  # where a range starts, and ends
 _NUMBER = re.compile(r"[<>(]?\s*\d|[-+*]{3}")
 _SUMMARY = r"(?i)^\s*((grand )?totals?|sum|mean|average|median)\s*:?\s*$"
 _SPREAD = r"(?i)^\s*(min|max|sd|std|count)\s*:?\s*$"  # only beside a summary, since Min and Max are names too
@@ -85,11 +87,9 @@ def _from_wide(grid: pl.DataFrame, surest: int, headers: Headers) -> Table:
 
 
 def _other_headers(grid: pl.DataFrame, surest: int, headers: Headers) -> list[int]:
-    """The rows that hold no number, an analyte's name and one more known name."""
-    known = grid.row(surest)
-    likeliest_first = sorted(range(grid.width), key=lambda place: not headers.analyte(known[place]))
+    """The rows that hold an analyte's name and one more known name, and no number where the results should be."""
     places = pl.int_range(len(grid), eager=True)
-    for place in likeliest_first[:60]:
+    for place in [place for place, name in enumerate(grid.row(surest)) if headers.analyte(name)][:30]:
         cells = grid.to_series(place)
         cells = cells if len(places) == len(grid) else cells[places]
         places = places.filter(~cells.str.contains(PLAIN_NUMBER).fill_null(False))
@@ -135,12 +135,14 @@ def _from_sideways(grid: pl.DataFrame, name_place: int, headers: Headers) -> Tab
         raise InputError(f"more than {MAX_COLUMNS} results, and no column such as 'Sample ID' tells the samples apart")
     names = grid.to_series(name_place).to_list()
     measured = [at for at, name in enumerate(names) if headers.analyte(name)]
-    title_at = max((at for at in range(measured[0]) if not headers.meaning(names[at] or "")), default=None)
+    above = [at for at in reversed(range(measured[0])) if not headers.meaning(names[at] or "")]
+    titled = [at for at in above if is_long_header(grid.row(at))]
+    title_at = next(iter(titled or [at for at in above if not names[at] or is_test_header(names[at])] or above), None)
     kept = [at for at, name in enumerate(names) if name and at != title_at]
     header = unique_names([names[at].rstrip(": ") for at in kept])
     units: dict[str, str] = {}
     samples: list[tuple[str, list[str | None]]] = []
-    for column in grid[:, name_place + 1 :]:
+    for column in grid.drop(grid.columns[name_place]) if titled else grid[:, name_place + 1 :]:
         cells, title = column.gather(measured).to_list(), "" if title_at is None else column[title_at] or ""
         if holds_units(cells):
             units = {name: unit for name, unit in zip(header, column.gather(kept), strict=True) if unit}
@@ -151,7 +153,23 @@ def _from_sideways(grid: pl.DataFrame, name_place: int, headers: Headers) -> Tab
     samples = results or [sample for sample in samples if not _NOT_A_SAMPLE.fullmatch(squash(sample[0]))]
     if not samples:
         return None
+    notes: tuple[str, ...] = ()
+    if len(samples) > 2 and _are_limits(samples[-2:], [headers.analyte(name) for name in header]):
+        samples, notes = samples[:-2], ("The last two columns of numbers were taken for a reference range.",)
     table = pl.DataFrame([cells for _, cells in samples], schema=dict.fromkeys(header, pl.String), orient="row")
     if len(samples) > 1 and all(headers.role(name) != "id" for name in header):
         table = table.insert_column(0, pl.Series("Sample", [title or None for title, _ in samples], pl.String))
-    return Table(table, units, upright=False)
+    return Table(table, units, notes, upright=False)
+
+
+def _are_limits(pair: list[tuple[str, list[str | None]]], keys: list[str | None]) -> bool:
+    """Whether two columns, under no title that we know, hold the limits of the WBC and platelets that labs print."""
+    if any(re.search(r"\d", title) for title, _ in pair) or not set(_USUAL_LIMITS) <= set(keys):
+        return False
+    for key, windows in _USUAL_LIMITS.items():
+        cells = pl.Series([cells[keys.index(key)] for _, cells in pair], dtype=pl.String)
+        limits = parse_numbers(cells).numbers
+        limits = limits / 1000 if limits[0] > 1000 else limits
+        if not all(low <= limit <= high for limit, (low, high) in zip(limits, windows, strict=True)):
+            return False
+    return True

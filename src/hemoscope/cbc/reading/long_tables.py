@@ -28,6 +28,10 @@ _ANY_SYSTEM = Maker("", frozenset({"W", "R", "?"}))  # A and * mark any abnormal
 _KEYS = ("id", "patient_id", "collected", "specimen")
 
 
+def is_test_header(cell: str) -> bool:
+    return bool(_TEST.fullmatch(squash(cell)))
+
+
 def is_long_header(row: Row) -> bool:
     plain = [squash(cell or "") for cell in row]
     return any(map(_TEST.fullmatch, plain)) and any(map(RESULT_HEADER.fullmatch, plain))
@@ -56,9 +60,7 @@ def long_table(grid: pl.DataFrame, at: int, headers: Headers) -> Table | None:
         line.pop("tube"): Order({role: text for role, text in line.items() if text})
         for line in firsts.iter_rows(named=True)
     }
-    names = pl.concat_str(
-        [name for name in body.columns if _TEST.fullmatch(squash(name))], separator="\0", ignore_nulls=True
-    )
+    names = pl.concat_str([name for name in body.columns if is_test_header(name)], separator="\0", ignore_nulls=True)
     fields = {"unit": column(UNIT_HEADER), "value": column(RESULT_HEADER), "flags": flags, "status": column(_STATUS)}
     tests: dict[tuple[str, str], Test] = {}
     for tube, name, unit, value, marks, status in body.select(tubes, names=names, **fields).fill_null("").iter_rows():
@@ -99,7 +101,7 @@ def _add(order: Order, test: Test, value: str, marks: str, status: str) -> None:
     if marks or status:
         status = squash(status)
         order.flags += flags_in_comment(marks) if len(marks) > 3 else []
-        if test.kind == "count" and value not in ("T", "F"):
+        if test.kind == "count":
             value = as_cell(value, marks.split(), _STATUSES.get(status), _ANY_SYSTEM)
         if value == WITHDRAWN and any(held.key == test.key for held, _ in order.results[-200:]):
             status = "c"

@@ -15,11 +15,12 @@ class Maker:
     astm_statuses: Mapping[str, str] = field(default_factory=lambda: {"W": SUSPECT, "X": NO_RESULT})
     rack_first: bool = False  # ASTM O-3 is rack^position^sample, as O-4 is for every maker
     extra_field: bool = False  # ASTM R has one more field before the flags
+    bare_scores: bool = False  # blasts or nucleated red cells with no unit are a score of suspicion
     unit_sets: bool = False  # the unit field may hold the number of a set of units
 
 
 MAKERS = {
-    "Sysmex": Maker(r"sysmex|\b(x[enpqrst]|kx|poch)(-?[\dl]|\b)", rack_first=True),
+    "Sysmex": Maker(r"sysmex|\b(x[enpqrst]|kx|poch)(-?[\dl]|\b)", rack_first=True, bare_scores=True),
     "Mindray": Maker(r"mindray|dymind|\bbc-?\d|99mrc", frozenset({"A", "R", "W", "*", "?"})),
     "Horiba": Maker(
         r"horiba|\babx|pentra|micros|yumizen|\bh[12]?5[05]0\b",

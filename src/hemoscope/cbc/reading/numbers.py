@@ -74,6 +74,8 @@ def parse_numbers(cells: pl.Series) -> Parsed:
 
 def _maybe_thousands(written: pl.Series) -> Mask:
     found = np.zeros(len(written), bool)
+    if not written.str.contains(r"[.,]\d{3}$").any():
+        return found
     for mark in ".,":
         decimal = rf"^0?[{mark}]|[{mark}](\d{{1,2}}|\d{{4,}})$"
         if written.head(200).str.contains(decimal).any() or not written.str.contains(mark, literal=True).any():

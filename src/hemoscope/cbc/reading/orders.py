@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from hemoscope.cbc.analytes import ANALYTES
-from hemoscope.cbc.flags import OTHER, kinds_of
+from hemoscope.cbc.flags import OTHER, is_suspect, kinds_of
 from hemoscope.cbc.reading.flag_cells import flag_name, flags_in, flags_in_comment, is_raised, says_yes
 from hemoscope.cbc.reading.headers import USUAL, Headers, Meaning, rank_of
 from hemoscope.cbc.reading.makers import UNIT_SETS, Maker
@@ -44,17 +44,22 @@ class Order:
     amends: bool = False  # it changes an earlier order of the same tube
     preliminary: bool = False
     withdrawn: bool = False
+    has_blanks: bool = False  # a count is listed without its result
     other_fluid: str = ""  # the name of a test in it that is not done on blood
 
     def add(self, test: Test, cell: str, *, abnormal: bool = False, corrects: bool = False) -> None:
         """`abnormal` is the sender's flag A, which on a result without a number raises a flag."""
         kind = test.kind
-        if kind == "count" and not (cell in ("T", "F") or (abnormal and not cell)):
+        if kind == "count" and not cell[:1].isdigit() and is_suspect(test.name) and (cell == "F" or says_yes(cell)):
+            self._flag(test, cell != "F")  # "Blasts: T" is a flag, and no count
+        elif kind == "count":
             if corrects:
                 self.corrected.append(len(self.results))
                 self.amends = True
             if cell:
                 self.results.append((test, cell))
+            else:
+                self.has_blanks = True
         elif cell == WITHDRAWN:
             return
         elif kind == "flag":
@@ -92,7 +97,7 @@ def test_named(names: Sequence[str], unit: str, headers: Headers, maker: Maker |
     own = [each for each in names if each.casefold() in headers.own]
     if not own:
         if names_other_fluid(joined):
-            return Test("other_fluid", name)
+            return Test("other_fluid", name if names_other_fluid(name) else joined)
         if "a1c" in joined.casefold() or name.startswith("*"):  # Mindray's research items
             return Test("unknown", "")
         if flag := next((word for word in words if headers.role(word) == "flag"), None):
@@ -111,6 +116,8 @@ def test_named(names: Sequence[str], unit: str, headers: Headers, maker: Maker |
         return Test("flags", name)
     if meaning.role not in ANALYTES:
         return Test("detail", name, unit, meaning)
+    if maker and maker.bare_scores and meaning.undecided and not unit and is_suspect(name):
+        return Test("flag", name)
     if unit.isdigit():
         units = UNIT_SETS.get(unit, {}) if maker and maker.unit_sets else {}
         unit = units.get(meaning.role) or ("" if meaning.undecided else units.get(ANALYTES[meaning.role].quantity, ""))

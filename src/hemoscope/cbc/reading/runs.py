@@ -16,7 +16,7 @@ from hemoscope.core.errors import InputError
 Results = dict[str, tuple[Test, str]]
 
 _HEADERS = {"id": "Sample ID", "patient_id": "Patient ID", "born": "Date of birth", "flags": "Flags"}
-_NOT_SCREENED = ("name", "priority", "sender")
+_NOT_SCREENED = ("name", "priority", "sender", "tube")
 _LOOK_BACK = 20  # runs under one id; some analyzers number every sample 1
 
 
@@ -43,12 +43,14 @@ def gather(orders: Iterable[Order]) -> list[Run]:
         if order.other_fluid and not order.results and not reason_for(about.get("specimen", "")):
             about["specimen"] = order.other_fluid
         aside = reason_for(about.get("specimen", ""))
-        tube = about.get("id") or (about.get("patient_id") and (about["patient_id"], about.get("collected")))
+        tube = about.get("id") or (
+            about.get("patient_id") and (about["patient_id"], about.get("collected"), about.get("tube"))
+        )
         of_tube = by_tube.setdefault((tube, aside), []) if tube else []
         for turn, results in enumerate(_split(order)):
             if run := _run_to_join(order, results, of_tube[-_LOOK_BACK:], first=turn == 0):
                 run.take(order, results)
-            elif results or aside or order.flags:
+            elif results or aside or order.flags or order.has_blanks:
                 of_tube.append(Run(dict(about), results, list(order.flags), order))
                 runs.append(of_tube[-1])
     return runs
@@ -113,14 +115,15 @@ def runs_table(runs: list[Run], own_headers: Mapping[str, str] | None = None) ->
             "the message holds no blood-count result that is known by name; map one with --column 'CODE=hb'"
         )
     details: dict[str, list[str | None]] = {}
-    columns: dict[Test, list[str | None]] = {}
+    columns: dict[tuple[str, str, Meaning], list[str | None]] = {}
+    column_of: dict[Test, list[str | None]] = {}  # messages that were read apart have tests of their own
     for row, run in enumerate(runs):
         for test, cell in _best(run.results):
-            if test not in columns:
-                columns[test] = [None] * len(runs)
+            if test not in column_of:
+                column_of[test] = columns.setdefault((test.name, test.unit, test.meaning), [None] * len(runs))
                 if len(columns) > MAX_COLUMNS:
                     raise InputError(f"more than {MAX_COLUMNS} different tests")
-            columns[test][row] = cell
+            column_of[test][row] = cell
         for role, text in _details(run).items():
             if text and role not in _NOT_SCREENED:
                 if role not in details:
@@ -128,11 +131,11 @@ def runs_table(runs: list[Run], own_headers: Mapping[str, str] | None = None) ->
                 details[role][row] = text
     named = _HEADERS | dict(own_headers or {})
     names = [named.get(role, role.capitalize()) for role in details]
-    names = unique_names([*names, *(f"{test.name} ({test.unit})" if test.unit else test.name for test in columns)])
+    names = unique_names([*names, *(f"{name} ({unit})" if unit else name for name, unit, _ in columns)])
     cells = pl.DataFrame(
         dict(zip(names, [*details.values(), *columns.values()], strict=True)), dict.fromkeys(names, str)
     )
-    meanings = [*(Meaning(role, chosen=True) for role in details), *(test.meaning for test in columns)]
+    meanings = [*(Meaning(role, chosen=True) for role in details), *(meaning for _, _, meaning in columns)]
     return Table(cells, meanings=dict(zip(names, meanings, strict=True)))
 
 

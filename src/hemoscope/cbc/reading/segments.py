@@ -41,9 +41,12 @@ class Segment:
 
     def first(self, *places: int) -> str:
         """The first component of the first of these fields that has one. HL7 writes an erased field as two quotes."""
+        marks = self.marks
         for place in places:
-            if self.fields[place] and (text := self.parts(place)[0]) and text != '""':
-                return text
+            if field := self.fields[place]:
+                text = marks.unescaped(field.partition(marks.repeat)[0].partition(marks.component)[0]).strip()
+                if text and text != '""':
+                    return text
         return ""
 
     def repeats(self, place: int) -> Iterator[list[str]]:

@@ -32,9 +32,10 @@ Source = Any  # a path, bytes, a dict, a list of dicts or of `Run`s, or a polars
 # Given every code page, the detector takes the µ of a short Western file for Thai.
 _UNICODE = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _CODE_PAGES = ("cp1252", "cp1251", "cp1254", "gb18030", "mac-roman", "cp850")
-_FRAMING_AS_SPACES = bytes.maketrans(
-    b"\x02\x03\x04\x05\x06\x0b\x15\x17\x1c", b" " * 9
-)  # or it takes a message for binary
+_CONTROLS = bytes(
+    code for code in range(1, 32) if code not in b"\t\n\r"
+)  # the detector takes a framed message for binary
+_CONTROLS_AS_SPACES = bytes.maketrans(_CONTROLS, b" " * len(_CONTROLS))
 _NOT_TEXT = "not a table, a workbook or a lab message; if it is text, name its encoding, as --encoding utf-16"
 
 
@@ -65,7 +66,7 @@ def read_table(source: Source, headers: Headers, *, sheet: str | None = None, en
 
 def decoded(content: bytes, encoding: str | None) -> tuple[str, list[str]]:
     """The text, and a note where its code page is a guess. No character is ever dropped or replaced."""
-    candidates, unframed = _UNICODE + _CODE_PAGES, content.translate(_FRAMING_AS_SPACES)
+    candidates, unframed = _UNICODE + _CODE_PAGES, content.translate(_CONTROLS_AS_SPACES)
     found = (
         encoding
         or chardet.detect(unframed, max_bytes=len(content) + 1, include_encodings=candidates, compat_names=False)[

@@ -51,6 +51,7 @@ class SetAside:
         return asdict(self)
 
 
+@lru_cache(maxsize=1024)
 def names_other_fluid(test: str) -> bool:
     """Whether a test's or a panel's name says that it is not done on blood."""
     return bool(_FLUID_WORDS.search(test) or _FLUID_LOINC.search(test))
@@ -59,11 +60,11 @@ def names_other_fluid(test: str) -> bool:
 @lru_cache(maxsize=1024)
 def reason_for(specimen: str) -> str | None:
     """Why this kind of specimen is not screened. A kind that is not known here counts as blood."""
-    specimen = specimen.strip()[:60]
+    specimen = specimen.strip()[:400]
     if kind := next((kind for kind, pattern in _KINDS.items() if pattern.fullmatch(specimen)), None):
         return _REASONS[kind]
     if names_other_fluid(specimen) or (_FLUID_CODES.search(specimen) and not _BLOOD.search(specimen)):
-        return f"not blood ({specimen})"
+        return f"not blood ({specimen[:60]})"
     return None
 
 
@@ -71,7 +72,7 @@ def holds_kinds(cells: pl.Series) -> bool:
     """Whether a column called "Specimen" or "Sample" says what each one is, and not which one."""
     some = cells.drop_nulls().head(200).to_list()
     kinds = [text for text in some if (_BLOOD.search(text) or reason_for(text)) and not re.search(r"\d", text)]
-    return 2 * len(kinds) > len(some) and not all(reason_for(text) in _REASONS.values() for text in kinds)
+    return 2 * len(kinds) >= len(some) and not all(reason_for(text) in _REASONS.values() for text in kinds)
 
 
 def reasons(ids: pl.Series, kinds: Sequence[pl.Series], about_patient: Sequence[pl.Series]) -> pl.Series:
