@@ -1,5 +1,8 @@
 """Each result stays with its own patient, tube and run, and keeps what the analyzer said of it."""
 
+import random
+from contextlib import suppress
+
 import hl7
 import pytest
 from racks import FORMATS, as_messages, mindray_hl7, random_rack
@@ -10,6 +13,7 @@ from hemoscope.cbc.reading.runs import gather
 from hemoscope.cbc.reading.segments import Segment
 from hemoscope.cbc.reading.sources import read_orders
 from hemoscope.cbc.screen import screen_cbc
+from hemoscope.core.errors import InputError
 
 PLAIN = {"hb": 141, "wbc": 6.8, "plt": 250}
 OBX = ("OBX|1|NM|6690-2^WBC^LN||6.8|10*9/L||N|||F", "OBX|2|NM|718-7^HGB^LN||141|g/L||N|||F")
@@ -200,3 +204,15 @@ def test_one_result_a_row_keeps_runs_corrections_flags_and_fluids():
         ("P3", {"wbc": 7}, ("Blasts?",)),
     ]
     assert [each.id for each in result.set_aside] == ["S2"]
+
+
+@pytest.mark.parametrize("format", [name for name in FORMATS if name != "FHIR"])
+def test_a_damaged_message_gives_a_result_or_a_cause(format):
+    rng = random.Random(0)
+    for seed in range(6):
+        content = bytearray(FORMATS[format](random_rack(seed)))
+        for _ in range(8):
+            at = rng.randrange(len(content))
+            content[at : at + rng.randrange(6)] = rng.choice((b"", b"|", b"^", b"\r", b"\\", b"x"))
+        with suppress(InputError):
+            assert all(row.screen or row.problems for row in screen_cbc(bytes(content)).rows)

@@ -97,7 +97,7 @@ def test_rules_run_beside_the_screen(changes, code, level):
 
 def test_a_fifth_blasts_is_a_call_and_neutrophils_are_none():
     assert [one(**{"blasts%": blasts}).screen for blasts in (5, 20)] == ["normal", "leukemia"]
-    calls = [one(hb=105, wbc=28, plt=160, **{"neut%": neut, "lym%": 94 - neut}).screen for neut in (88, 25)]
+    calls = [one(hb=105, wbc=28, plt=250, **{"neut%": neut, "lym%": 94 - neut}).screen for neut in (88, 25)]
     assert calls == ["anemia", "combination"]
 
 

@@ -23,7 +23,7 @@ SLOT = "cbc"
 CURVES_FILE = "model.json"
 FEATURES = ("hb", "wbc", "plt", "mcv", "neut_share")
 FEATURE_LABELS = {key: ANALYTES[key].label for key in FEATURES[:-1]} | {"neut_share": "Neutrophils to lymphocytes"}
-# The WBC split by that share. A high WBC means little where it is neutrophils, and a low one more where they are gone.
+# The WBC split by that share. A high WBC means less where it is neutrophils, and a low one more where they are gone.
 # Each part's push is shown under the feature named here.
 WBC_PARTS = {"neutrophil_part": "neut_share", "other_part": "wbc"}
 _LOG_SCALED = ("wbc", "plt", *WBC_PARTS)
