@@ -103,11 +103,21 @@ def test_the_worklist_has_a_line_a_tube_and_prints_the_films(day):
     assert all(words in page for words in ("Films to make: 7", "NICU", "07:32", "QC-1 is a quality control"))
 
 
-def test_sickle_cells_without_blasts_lead_the_report(day):
-    result = assess(made_film(cells_of("red", {"sickle": 300})), cbc=day.sample("FEVER"))
-    assert (result.findings[0].code, result.level) == ("sickle", "urgent")
+@pytest.mark.parametrize(
+    ("code", "cells"),
+    [
+        ("sickle", cells_of("red", {"sickle": 300})),
+        ("parasites", cells_of("red", {"normal": 120}, infected=True, parasite=0.99)),
+    ],
+)
+def test_another_cause_without_blasts_leads_the_report(day, code, cells):
+    result = assess(made_film(cells), cbc=day.sample("FEVER"))
+    assert (result.findings[0].code, result.level) == (code, "urgent")
     assert "cbc_leukemia" not in {finding.code for finding in result.findings}
-    assert "cbc_leukemia" in {finding.code for finding in assess(made_film(), cbc=day.sample("FEVER")).findings}
+
+
+def test_a_film_without_a_cause_leaves_the_call(day):
+    assert assess(made_film(), cbc=day.sample("FEVER")).findings[0].code == "cbc_leukemia"
 
 
 def test_the_palest_ghanaian_children_come_first(data):

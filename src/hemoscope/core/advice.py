@@ -14,7 +14,6 @@ class Step(NamedTuple):
 
 PHONE = Step("phone", "Phone the clinician")
 MAKE_FILM = Step("film", "make a film")
-MAKE_FILM_NOW = Step("film", "make a film now")
 
 
 @dataclass(frozen=True)

@@ -68,9 +68,9 @@ def _head(text: str) -> list[str]:
 
 def _promise(rows: list[list[str]], headers: Headers) -> tuple[int, int]:
     """How much of a blood count shows when the lines are split this way."""
-    across = max((analytes_in(row[:MAX_COLUMNS], headers) + 3 * is_long_header(row) for row in rows), default=0)
-    down = analytes_in([row[0] for row in rows if len(row) > 1], headers)
-    return max(across, down), sum(len(row) > 1 for row in rows)
+    split = [row for row in rows if len(row) > 1]
+    across = max((analytes_in(row[:MAX_COLUMNS], headers) + 3 * is_long_header(row) for row in split), default=0)
+    return max(across, analytes_in([row[0] for row in split], headers)), len(split)
 
 
 def _mended(text: str, separator: str, usual_width: int) -> tuple[str, list[list[str]]]:
