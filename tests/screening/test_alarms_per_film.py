@@ -3,9 +3,11 @@
 from collections import Counter
 
 import numpy as np
-import pytest
 from made_films import cells_of, single_cells
 
+from hemoscope.core.cells import Cells
+from hemoscope.core.labels import LEUKEMIC, WHITE_LABELS
+from hemoscope.models.card import find_cards
 from hemoscope.screening.assess import assess
 
 FILMS = 600
@@ -16,35 +18,39 @@ NORMAL_MIX = {
     "eosinophil": 0.03,
     "basophil": 0.005,
 }
+CARD = find_cards()["white"][0]
+FALSE_LABELS = ("blast", "promyelocyte", "myelocyte", "metamyelocyte", "erythroblast")
 
 
-def simulated_levels(blasts, false_blasts):
-    """90% of blasts are caught, 80% of them confidently; one false call in ten is confident."""
-    rng = np.random.default_rng(blasts)
-    errors = {
-        "blast": false_blasts,
-        "promyelocyte": 0.002,
-        "myelocyte": 0.005,
-        "erythroblast": 0.003,
-        "unidentified": 0.02,
-    }
-    levels = Counter()
+def false_scores(label, count, rng):
+    """Leukemic scores that pass each of the card's rungs as often as it says."""
+    rungs = {float(key.split(">")[1]): rate for key, rate in CARD.false_rates.items() if key.startswith(f"{label}>")}
+    ladder = sorted(({0.4: CARD.false_rates[label], 1.0: 0.0} | rungs).items(), reverse=True)
+    return np.interp(rng.random(count) * CARD.false_rates[label], *np.transpose(ladder)[::-1])
+
+
+def leukemic(label, scores):
+    chances = np.outer(scores, np.equal(WHITE_LABELS, label))
+    doubtful = scores < CARD.thresholds["sure_blast"]
+    return cells_of("white", {label: len(scores)}, probabilities=chances, doubtful=doubtful)
+
+
+def simulated_levels(blasts):
+    """With the shipped card's false rates. 90% of blasts are caught, with scores from 0.5 to 1."""
+    rng, levels = np.random.default_rng(blasts), Counter()
     for _ in range(FILMS):
-        wrong = {label: rate * rng.gamma(1.5, 1 / 1.5) for label, rate in errors.items()}
+        wrong = {label: CARD.false_rates[label] * rng.gamma(1.5, 1 / 1.5) for label in FALSE_LABELS}
         mix = {label: share * (1 - sum(wrong.values())) for label, share in NORMAL_MIX.items()} | wrong
         caught = rng.binomial(blasts, 0.9)
         counts = dict(zip(mix, rng.multinomial(100 - caught, list(mix.values())), strict=True))
-        others = cells_of("white", counts)
-        others = others.updated(others.has_label(*errors) & (rng.random(len(others)) > 0.1), doubtful=True)
-        others = others.updated(rng.random(len(others)) < 0.03 * rng.gamma(1.5, 1 / 1.5), anomaly=4.0)
-        true = cells_of("white", {"blast": caught}, doubtful=rng.random(caught) > 0.8)
-        levels[assess(single_cells(others.joined([others, true]), errors | {"white_anomaly": 0.03})).level] += 1 / FILMS
+        false = [leukemic(label, false_scores(label, counts.pop(label), rng)) for label in LEUKEMIC]
+        cells = Cells.joined([cells_of("white", counts), *false, leukemic("blast", rng.uniform(0.5, 1, caught))])
+        levels[assess(single_cells(cells, CARD.false_rates)).level] += 1 / FILMS
     return levels
 
 
-@pytest.mark.parametrize("false_blasts", [0.005, 0.01])
-def test_alarms_per_film(false_blasts):
-    normal, early, acute = (simulated_levels(blasts, false_blasts) for blasts in (0, 5, 20))
+def test_alarms_per_film():
+    normal, early, acute = (simulated_levels(blasts) for blasts in (0, 5, 20))
     assert normal["urgent"] <= 0.01
     assert normal["review"] <= 0.20
     assert early["review"] + early["urgent"] >= 0.95

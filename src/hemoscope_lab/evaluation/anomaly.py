@@ -22,7 +22,7 @@ def measure(trial: Trial) -> Iterator[Row]:
         if trial.has(source):
             truth, cells, _ = trial.white_cells(source)
             abnormal = set(truth) - {*NORMAL_WHITE, "platelet"}
-            yield from _rows(source, truth, cells.anomaly, NORMAL_WHITE, abnormal, left_out["white"], "95%")
+            yield from _rows(source, truth, cells.anomaly, NORMAL_WHITE, abnormal, left_out["white"], "90%")
     if trial.has("chula-rbc12"):
         marks, cells, _ = trial.marked_cells("chula-rbc12", "red")
         truth = np.array([shape_of(mark) for mark in marks])

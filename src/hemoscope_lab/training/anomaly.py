@@ -8,9 +8,10 @@ from torch import Tensor
 
 from hemoscope.core.labels import NORMAL_WHITE
 from hemoscope.models.slots import Model, load_models
+from hemoscope_lab.datasets.made_white import drawn_surroundings, drawn_white, reshaped_white
 from hemoscope_lab.datasets.red_examples import drawn_red, real_red
 from hemoscope_lab.datasets.surveys import CROWDED_SETS
-from hemoscope_lab.datasets.white_examples import drawn_surroundings, drawn_white, real_white, reshaped_white
+from hemoscope_lab.datasets.white_examples import real_white
 from hemoscope_lab.nets.anomaly import FeatureAutoencoder, sliced_wasserstein, whitening
 from hemoscope_lab.nets.export import export_model
 from hemoscope_lab.training.loop import LICENCE, Job

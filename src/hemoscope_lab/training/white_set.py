@@ -8,7 +8,8 @@ from torch import Tensor, nn
 
 from hemoscope.core.labels import WHITE_LABELS
 from hemoscope.film.white import CLASSES
-from hemoscope_lab.datasets.white_examples import CLUSTERED, RESHAPED, TWO_LOBED, WhiteExample, white_examples
+from hemoscope_lab.datasets.made_white import white_examples
+from hemoscope_lab.datasets.white_examples import CLUSTERED, RESHAPED, TWO_LOBED, WhiteExample
 from hemoscope_lab.nets.export import export_model
 from hemoscope_lab.training.loop import LICENCE, Job, any_of_loss
 from hemoscope_lab.training.sampling import column, draw, group_weights
