@@ -38,6 +38,8 @@ def parasite_finding(result: FilmResult, red: RedCells) -> Iterator[tuple[float,
         level, verdict = "none", "Classifier errors can explain this many."
     if level != "none" and red.parasitemia:
         headline += f" with malaria parasites (parasitemia {share.text})"
+        if gametocytes := cells.where(infected).stage_names().count("gametocyte"):
+            limitation = f"That includes {counted(gametocytes, 'possible gametocyte')}, which the report gives apart."
     elif level != "none":
         headline += " with malaria parasites"
         limitation = f"Parasitemia needs {limits.red_cells:,.0f} red cells."
