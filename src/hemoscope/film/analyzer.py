@@ -29,7 +29,7 @@ from hemoscope.images.picture import Picture
 from hemoscope.images.window import Window
 from hemoscope.models.slots import load_models
 from hemoscope.sites.adaptation import adapted_models, fit_examples, kept_fit
-from hemoscope.sites.examples import Examples
+from hemoscope.sites.examples import ORDINARY_SPREAD, Examples
 from hemoscope.sites.profiles import load_profile
 
 _SMALLEST_SIDE_PX = 24
@@ -37,7 +37,7 @@ _BELIEVABLE_RED_UM = (4.5, 11.0)  # a film's median red cell; outside this, the 
 _POSSIBLE_UM_PER_PX = (0.005, 2)
 # How far a stated scale may lie from the guessed one, as a factor: a single cell's, and a site's usual one.
 _BELIEVABLE_CELL_FOLD, _SAME_OBJECTIVE_FOLD = (0.4, 2.5), (0.75, 1.33)
-_ORDINARY_FILM_FOLD = (0.92, 1.08)
+_ORDINARY_FILM_FOLD = (1 - ORDINARY_SPREAD, 1 + ORDINARY_SPREAD)
 _FEWEST_TO_RESCALE, _MOST_RESCALE_FOLD = 3, 1.3  # by the red cells around a single cell
 # In red-cell widths.
 _SMALLEST_CELL_IMAGE, _FARTHEST_FROM_MIDDLE, _USUAL_WHITE_CELL = 1.2, 1.0, 1.8

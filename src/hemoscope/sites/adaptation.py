@@ -22,9 +22,9 @@ from hemoscope.sites.profiles import Profile, site_folder, write_arrays
 
 PARASITE_SLOT = "parasite"
 FEWEST_TO_TEACH = 3  # cells of one type
-_FIT_METHOD = "4"  # change it with the fitting, so that kept fits are made again
+_FIT_METHOD = "5"  # change it with the fitting, so that kept fits are made again
 _TAUGHT_MARGIN = 3.0  # logits by which a labelled cell should lead each label that is not taught
-_INFECTED_MARGIN, _CLEARED_MARGIN = 3.0, 1.5  # logits by which a judged cell should clear the threshold
+_INFECTED_MARGIN, _CLEARED_MARGIN = 3.0, 1.0  # logits by which a judged cell should clear the threshold
 _MOST_ANOMALY_SHIFT = 2.0
 _FEWEST_NORMAL = 15
 _MOST_PLAIN_RED = 40  # unlabelled cells that stand for `normal`
@@ -152,7 +152,7 @@ def _parasite_fit(model: Model, examples: Examples) -> Fit:
     above = model.parasite_logit(outputs) - np.log(threshold / (1 - threshold))
     corrections = np.where(infected, np.maximum(_INFECTED_MARGIN - above, 0), np.minimum(-_CLEARED_MARGIN - above, 0))
     # With a longer reach, cleared look-alikes begin to cost true parasites.
-    head = Head.fitted(np.hstack(layers_of(outputs)), corrections[:, None], ridge=0.3, reach=0.4)
+    head = Head.fitted(np.hstack(layers_of(outputs)), corrections[:, None], ridge=0.3, reach=0.5)
     return _named(f"{model.card.slot}.parasite", head)
 
 

@@ -17,6 +17,7 @@ WHITE_SIDE_PX, WHITE_RED_PX = 176, 48
 RED_SIDE_PX, RED_RED_PX = 80, 36
 UNLABELLED, UNINFECTED = "", "uninfected"
 PARASITE_LABELS = (INFECTED, UNINFECTED)
+ORDINARY_SPREAD = 0.08  # of the red cells' width among normal films at one scale; more is a zoom that varies
 _MOST_LABELLED, _MOST_UNLABELLED = 150, 300  # of each label: more add time and little else
 
 
@@ -51,7 +52,7 @@ class Examples:
     def photo_um_per_px(self, size_px: tuple[int, int]) -> float | None:
         """The lab's scale for photos of this size, once enough of them agree on it."""
         scales = self.photo_scales[(self.photo_scales[:, :2] == size_px).all(axis=1), 2]
-        return _agreed(scales, within=0.15)
+        return _agreed(scales, within=ORDINARY_SPREAD)
 
     def cell_um_per_px(self) -> float | None:
         """The scale that was stated for the single-cell images. Guessed ones differ, and teach nothing."""
@@ -87,4 +88,4 @@ def _agreed(scales: Floats, within: float) -> float | None:
     if len(scales) < 3:
         return None
     usual = float(np.median(scales))
-    return usual if np.mean(np.abs(np.log(scales / usual)) < within) >= 0.75 else None
+    return usual if np.mean(np.abs(np.log(scales / usual)) < within) >= 0.9 else None
