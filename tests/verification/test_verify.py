@@ -1,9 +1,12 @@
 import io
 import json
+from contextlib import suppress
 
 import pypdf
 import pytest
 import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
 from made_films import made_film
 
 from hemoscope.cli.main import run
@@ -114,3 +117,11 @@ def test_a_file_as_people_save_it_gives_the_clean_files_counts(content):
 def test_what_is_ambiguous_is_named(text, cause):
     with pytest.raises(InputError, match=cause):
         read_manual(text.encode(), "x")
+
+
+@given(st.integers(0, len(CLEAN)), st.integers(0, 20), st.binary(max_size=8) | st.sampled_from([b'"', b"\r", b"\n,"]))
+def test_a_damaged_file_is_read_or_refused(at, lost, inserted):
+    content = CLEAN.encode()
+    with suppress(InputError):
+        counts = read_manual(content[:at] + inserted + content[at + lost :], "x")
+        assert all(each.total() > 0 for readers in counts.specimens.values() for each in readers.values())

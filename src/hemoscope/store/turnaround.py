@@ -22,7 +22,7 @@ def by_month(db: sa.Connection, since: datetime) -> list[dict[str, Any]]:
         minutes[month, priority or "routine"].append(taken)
         if level == "urgent":
             minutes[month, "urgent"].append(taken)
-    order = ("routine", "urgent", "stat")
+    order = ("urgent", "routine", "stat")
     keys = sorted(minutes, key=lambda key: (key[0], order.index(key[1])), reverse=True)
     return [{"month": month, "priority": priority} | _figures(minutes[month, priority]) for month, priority in keys]
 

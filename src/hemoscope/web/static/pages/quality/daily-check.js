@@ -7,7 +7,7 @@ import { badge, count, moment, number } from "../../lib/words.js";
 import { card, chart } from "./parts.js";
 
 const STATES = { pass: ["none", "Pass"], warn: ["review", "Warning"], fail: ["urgent", "Fail"] };
-const PRIORITIES = { stat: "Stat", routine: "Routine", urgent: "Urgent results, of either priority" };
+const PRIORITIES = { stat: "Stat", routine: "Routine", urgent: "Urgent results" };
 const AT_ONCE = 10;
 
 const verdictOf = (check) => badge(...STATES[!check.passed ? "fail" : check.warnings.length ? "warn" : "pass"]);
@@ -154,7 +154,7 @@ function turnaroundCard(months) {
   const header = ["Month", "Priority", "Median", "90% within", "Longest", "Signed", "Still open"];
   return card(
     "Turnaround",
-    h("small", "From a case’s arrival in the workbench to its first signature, over the last twelve months."),
+    h("small", "From a case’s arrival in the workbench to its first signature, over the last twelve months. Urgent results also count under their priority."),
     months.length ? table(header, months.map(line), ".compact") : h("p.muted", "No cases yet."),
   );
 }
