@@ -98,8 +98,8 @@ class Analyzer:
         outline, center = lit_outline(thumbnail), (size[0] / 2, size[1] / 2)
         if red_px is None:
             guess = guess_scale(self.models["scale"], picture, thumbnail, outline)
-            if guess.sight != "thin_film":
-                return _refused(picture, quality.refusal_of_sight(guess.sight, thumbnail))
+            if guess.scene != "thin_film":
+                return _refused(picture, quality.refusal_of_scene(guess.scene, thumbnail))
             red_px, center = guess.red_px, guess.center
 
         guessed_px, tiles = red_px, tiles_of(whole_picture, red_px)

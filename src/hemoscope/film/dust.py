@@ -23,12 +23,15 @@ _PHOTOS_TOGETHER = 32  # dust comes and goes, and this keeps the work linear
 _LEAST_SHARE, _CHANCE = 0.3, 2e-3  # of the other views; cells hide a speck in some
 _SAME_VIEW, _COPY = 0.6, 0.75  # shares of a photo's cells
 _SUSPECT, _SURE_WHITE = 0.1, 0.6  # parasite and detection scores
+_FAINTEST_PEAK = 0.05  # a density in green
 
 
 def specks_in(view: View) -> Floats:
     """x, y and strength of the view's small, round, dark spots."""
     dark = cv2.GaussianBlur(density(np.ascontiguousarray(view.image[..., 1])), (7, 7), _SPECK_SIGMA_PX)
-    peaks = np.flatnonzero(((dark >= cv2.dilate(dark, np.ones((5, 5), np.uint8))) & (dark > 0.05))[2:-2, 2:-2])
+    peaks = np.flatnonzero(
+        ((dark >= cv2.dilate(dark, np.ones((5, 5), np.uint8))) & (dark > _FAINTEST_PEAK))[2:-2, 2:-2]
+    )
     y, x = np.add(np.divmod(peaks, max(1, dark.shape[1] - 4)), 2)
     # A spot falls off in every direction, and a cell's rim only across itself.
     steps = ((0, 2), (2, 0), (2, 2), (2, -2))

@@ -12,6 +12,8 @@ _PLAIN_LEVELS, _PLAIN_SHARE = 4, 0.93  # a frame's line: this share lies within 
 _STEP_LEVELS, _STEP_SHARE = 9, 0.3  # and this share of the photo beside it differs by more than these
 _SEED = 0.12  # of the picture's sides, each way
 _LEAST_TRIM, _LEAST_SIDE = 0.012, 0.15
+_BUSIEST = 0.9  # of the most detail: where the photo's middle is sought
+_EDGE_STARTS = 0.4  # of the steepest step across a soft edge
 
 
 def photo_box(picture: Picture, thumbnail: Rgb) -> PixelBox:
@@ -23,7 +25,7 @@ def photo_box(picture: Picture, thumbnail: Rgb) -> PixelBox:
     busy = cv2.blur(
         (~flat).astype(np.float32), (flat.shape[1] // 3, flat.shape[0] // 3), borderType=cv2.BORDER_CONSTANT
     )
-    seed = np.argwhere(busy >= 0.9 * busy.max()).mean(axis=0)[::-1] / flat.shape[::-1]
+    seed = np.argwhere(busy >= _BUSIEST * busy.max()).mean(axis=0)[::-1] / flat.shape[::-1]
     preview = picture.read(size_within(picture.size_px, _PREVIEW_PX))
     height, width = preview.shape[:2]
     x, y = int(seed[0] * width), int(seed[1] * height)
@@ -63,7 +65,7 @@ def _distance_to_frame(lines: Rgb, plain: np.ndarray) -> int:
         return len(lines)
     near = lines[edges[0] : edges[0] + 9]
     steepness = _largest_difference(near[:-1], near[1:]).mean(axis=1)
-    return int(edges[0] + np.argmax(steepness >= 0.4 * steepness.max())) + 1
+    return int(edges[0] + np.argmax(steepness >= _EDGE_STARTS * steepness.max())) + 1
 
 
 def _largest_difference(one: Rgb, other: Rgb) -> np.ndarray:

@@ -30,6 +30,7 @@ _HALO = 0.12  # red-cell widths: letters have outlines, and JPEG smears them
 _MOST_OF_WHITE = 0.5  # a white cell may lie this much under ink
 _LABEL_REACH = 0.085  # of the photo's height
 _SHORTEST_BAR = 0.035  # of the photo's width
+_LETTER_WIDTH, _LINE_OVERHANG = 0.75, 0.45  # of a letter's height
 
 
 def find_ink(picture: Picture) -> Floats:
@@ -115,7 +116,7 @@ def _lines(strokes: Gray, marks: Boxes) -> Iterator[Boxes]:
     follows = (left > left[:, None]) & (gap <= tall) & (np.abs(foot - foot[:, None]) <= np.maximum(1, tall // 10))
     follows &= np.minimum(high[:, None], high) >= np.maximum(tall * 5 // 8, _SHORTEST_LETTER_PX)
     following = np.where(follows, gap, strokes.shape[1]).argmin(axis=1)
-    letters = np.where(high > _RUN_TOGETHER_PX, 1, np.maximum(1, (right - left) // (0.75 * high)))
+    letters = np.where(high > _RUN_TOGETHER_PX, 1, np.maximum(1, (right - left) // (_LETTER_WIDTH * high)))
     has_next, taken = follows.any(axis=1), np.zeros(len(marks), bool)
     for first in sorted(np.flatnonzero(has_next).tolist(), key=left.__getitem__):
         row = [first]
@@ -140,7 +141,8 @@ def _whole_line(marks: Boxes, row: list[int]) -> Boxes:
     """With the stops, the letters that hang below the line, and those that have run into a cell."""
     box = _around(marks[row])
     high = box[3] - box[1]
-    level = marks[(marks[:, 1] >= box[1] - 0.45 * high) & (marks[:, 3] <= box[3] + 0.45 * high)]
+    overhang = _LINE_OVERHANG * high
+    level = marks[(marks[:, 1] >= box[1] - overhang) & (marks[:, 3] <= box[3] + overhang)]
     level = level[(level[:, 1] < box[3]) & (level[:, 3] > box[1])]
     while True:
         grown = _around(level[(level[:, 2] > box[0] - 2 * high) & (level[:, 0] < box[2] + 2 * high)])

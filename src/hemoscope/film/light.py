@@ -8,6 +8,11 @@ from hemoscope.core.arrays import Floats, Rgb
 from hemoscope.images.picture import Picture, size_within
 
 _SURROUND_BELOW = 0.28  # of the lit level
+_LIT_PERCENTILE = 92
+_ALL_LIT = 0.99  # of the photo's area
+_SMALLEST_LIT_PART = 0.15  # of the largest; a smaller one is a reflection
+_WIDEST_CELL = 4.5  # red-cell widths: more than the largest white cell
+_DARKEST_GLASS = 8  # photos are divided by it
 _THUMBNAIL_PX = 160
 DENSITY_FLOOR = 0.04  # keeps a black pixel's density finite, and its noise small
 
@@ -19,17 +24,18 @@ def lit_outline(thumbnail: Rgb) -> Floats | None:
     side = max(3, min(brightness.shape) // 16) | 1
     framed = np.pad(brightness, side)  # or a thin strip of surround at the photo's edge would be closed over too
     glass = cv2.morphologyEx(framed, cv2.MORPH_CLOSE, np.ones((side, side), np.uint8))[side:-side, side:-side]
-    lit = (glass > _SURROUND_BELOW * np.percentile(glass[::2, ::2], 92)).astype(np.uint8)
-    if lit.mean() > 0.99:
+    lit = (glass > _SURROUND_BELOW * np.percentile(glass[::2, ::2], _LIT_PERCENTILE)).astype(np.uint8)
+    if lit.mean() > _ALL_LIT:
         return None
     lit = np.asarray(cv2.morphologyEx(lit, cv2.MORPH_OPEN, np.ones((side, side), np.uint8)), np.uint8)
     contours, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     if not contours:
         return None
     largest = max(map(cv2.contourArea, contours))
-    hull = cv2.convexHull(np.vstack([part for part in contours if cv2.contourArea(part) >= 0.15 * largest]))[:, 0]
+    parts = [part for part in contours if cv2.contourArea(part) >= _SMALLEST_LIT_PART * largest]
+    hull = cv2.convexHull(np.vstack(parts))[:, 0]
     height, width = lit.shape
-    if cv2.contourArea(hull) > 0.99 * (height - 1) * (width - 1):
+    if cv2.contourArea(hull) > _ALL_LIT * (height - 1) * (width - 1):
         return None
     return np.asarray(hull / (width - 1, height - 1), np.float32)
 
@@ -42,9 +48,9 @@ def estimate_background(image: Rgb, red_px: float) -> Rgb:
     brightest = cv2.dilate(smooth, np.ones((step, step), np.uint8))  # finds the gaps of a crowded field
     size = (max(1, width // step), max(1, height // step))
     small = cv2.resize(brightest, size, interpolation=cv2.INTER_NEAREST_EXACT)
-    reach = round(4.5 * red_px / step) | 1  # wider than the largest white cell
+    reach = round(_WIDEST_CELL * red_px / step) | 1
     closed = cv2.morphologyEx(small, cv2.MORPH_CLOSE, np.ones((reach, reach), np.uint8))
-    return np.asarray(np.maximum(cv2.blur(closed, (5, 5)), 8), np.uint8)
+    return np.asarray(np.maximum(cv2.blur(closed, (5, 5)), _DARKEST_GLASS), np.uint8)
 
 
 def balanced(image: Rgb, background: Rgb) -> Rgb:

@@ -25,6 +25,8 @@ _RED_HUE, _DOUBTFUL_HUE, _OTHER_HUE = 4.5, 8, 14
 _PALEST_RED, _DENSE, _VERY_DENSE = 0.6, 1.25, 2  # of their density
 _DARK_GREEN, _VIOLET_CELL = 0.4, 0.35  # a density, and a share like the spots'
 _MAY_BE_INFECTED, _PLAINLY_PLATELETS = 0.5, 0.6
+_PLAIN_SPOT = 1.5 * _SMALLEST_SPOT
+_CUT_RED_CELL = 0.9  # red-cell widths: an edge through this square would cut a red cell in its place
 
 
 def without_false_platelets(view: View, cells: Cells, reference: Floats) -> Cells:
@@ -37,7 +39,7 @@ def without_false_platelets(view: View, cells: Cells, reference: Floats) -> Cell
     hue, depth = _against(reference, view, found)
     is_red = (size >= _LARGE) & (hue < _RED_HUE) & (depth > _PALEST_RED)
     width, violet = _spots(view, found.centers())
-    plain = (violet > _PLAINLY_VIOLET) & (width > 1.5 * _SMALLEST_SPOT)
+    plain = (violet > _PLAINLY_VIOLET) & (width > _PLAIN_SPOT)
     sure = np.where(uncut(found.box, view), (found.detection >= _SURE) | plain, found.detection >= _SURE_WHEN_CUT)
     stained = (violet > _LEAST_VIOLET) & (width >= _SMALLEST_SPOT)
     keep = np.ones(len(cells), bool)
@@ -81,7 +83,8 @@ def told_from_red_cells(
         return cells
     # Red cells that the edge cuts are not counted, so the platelets among them must stay out of the ratio.
     platelets = cells.is_kind("platelet")
-    return cells.updated(platelets, whole=uncut(squares_around(cells.centers()[platelets], 0.9 * red_px), view))
+    as_red_cells = squares_around(cells.centers()[platelets], _CUT_RED_CELL * red_px)
+    return cells.updated(platelets, whole=uncut(as_red_cells, view))
 
 
 def _against(reference: Floats, view: View, cells: Cells) -> tuple[Floats, Floats]:

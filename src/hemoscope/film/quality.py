@@ -19,7 +19,7 @@ TOO_SMALL = Refusal("too_small", "The cells are too small to read. Use a higher 
 NO_WHITE_CELL = Refusal("no_white_cell", "No white cell in the middle of the image. Whole fields go to film.")
 BURNT_OUT = Refusal("burnt_out", "Overexposed: the cells are washed out. Turn the lamp down and take it again.")
 GRAY = Refusal("gray", "The image is gray, and a white cell's type is told by its colors. Take it in color.")
-REFUSAL_OF_SIGHT = {"thick_film": THICK_FILM, "not_blood": NOT_BLOOD, "too_fine": TOO_SMALL}
+REFUSAL_OF_SCENE = {"thick_film": THICK_FILM, "not_blood": NOT_BLOOD, "too_fine": TOO_SMALL}
 
 SMALLEST_RED_PX = 14
 MOST_BLUR = 0.08  # of a red cell's width, as a Gaussian's sigma
@@ -36,26 +36,33 @@ _INNER = 0.7  # of a cell's radius: clear of the glass, however loose its box
 _NUCLEUS_SHARE = 0.2  # of a cell, at least
 _AROUND_NUCLEUS, _BLUE_OF_NUCLEUS = 0.35, 0.58  # of its green density, at most
 _FINE, _COARSE = 0.6, 2.4  # working pixels
+_CELL_SIGMAS = 1, 6  # thumbnail pixels: cells lie between noise and uneven light
+_BUSY_PERCENTILE = 80
+_DARK_LEVEL = 8  # keeps a black photo's contrast finite
+_LEAST_CONTRAST = 0.006
+_MOST_THUMBNAIL_BLUR_PX = 1.5
+_SURE_CELL = 0.5  # the detector's score
+_EYEPIECE_RIM_PX = 15  # its edge is no measure of the focus
 
 
-def refusal_of_sight(sight: str, thumbnail: Rgb) -> Refusal:
+def refusal_of_scene(scene: str, thumbnail: Rgb) -> Refusal:
     """For a photo in which the scale model saw no thin film."""
-    if sight != "thick_film" and is_washed_out(thumbnail):
+    if scene != "thick_film" and is_washed_out(thumbnail):
         return BURNT_OUT
     gray = thumbnail[..., 1].astype(np.float32)
-    structure = cv2.GaussianBlur(gray, (0, 0), 1) - cv2.GaussianBlur(gray, (0, 0), 6)
-    contrast = np.percentile(np.abs(structure), 80) / (gray.mean() + 8)
-    if contrast < 0.006:
+    fine, coarse = (cv2.GaussianBlur(gray, (0, 0), sigma) for sigma in _CELL_SIGMAS)
+    contrast = np.percentile(np.abs(fine - coarse), _BUSY_PERCENTILE) / (gray.mean() + _DARK_LEVEL)
+    if contrast < _LEAST_CONTRAST:
         return EMPTY
-    if sight != "thick_film" and edge_blur_px(gray) > 1.5:
+    if scene != "thick_film" and edge_blur_px(gray) > _MOST_THUMBNAIL_BLUR_PX:
         return BLURRED
-    return REFUSAL_OF_SIGHT.get(sight, EMPTY)
+    return REFUSAL_OF_SCENE.get(scene, EMPTY)
 
 
 def refusal_of_field(view: View, cells: Cells, red_px: float) -> Refusal | None:
     if red_px < SMALLEST_RED_PX:
         return TOO_SMALL
-    sure = cells.detection > 0.5
+    sure = cells.detection > _SURE_CELL
     has_cells = (sure & cells.is_kind("red")).sum() >= 2 or (sure & cells.is_kind("white")).any()
     if blur_of(view) * view.red_px / red_px > MOST_BLUR:
         return BLURRED
@@ -116,7 +123,7 @@ def _disc(view: View, cell: Cells, share: float = 1) -> Mask:
 
 def blur_of(view: View) -> float:
     """The blur of the view's edges, as a fraction of a red cell's width."""
-    lit = None if view.lit is None else cv2.erode(view.lit, np.ones((15, 15), np.uint8))
+    lit = None if view.lit is None else cv2.erode(view.lit, np.ones((_EYEPIECE_RIM_PX,) * 2, np.uint8))
     return edge_blur_px(view.image[..., 1].astype(np.float32), lit) / WORKING_RED_PX
 
 

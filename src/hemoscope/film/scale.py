@@ -13,16 +13,23 @@ from hemoscope.models.tensors import as_batch, softmax
 PATCH_PX = 128
 # The scale model's outputs: red-cell widths in a patch, six to an octave, then what else a patch can show.
 PATCH_RED_PX = 5 * 2 ** (np.arange(25) / 6)
-OTHER_SIGHTS = ("too_fine", "too_coarse", "empty", "thick_film", "not_blood")
+OTHER_SCENES = ("too_fine", "too_coarse", "empty", "thick_film", "not_blood")
 _ZOOMS = (4, 16, 48)
 _PATCHES_A_ZOOM = 4
+_SMALLEST_PATCH_PX = 0.6 * PATCH_PX  # a smaller square holds too little to enlarge
+_PLAIN_WIDTHS = slice(3, len(PATCH_RED_PX) - 2)  # at either end, the true width may lie off the scale
+_SURE_AT_ONCE = 0.95  # from this chance of a plain width, the first patch settles it
+_SAME_WIDTH_LOG = 0.3  # two guesses this close vote together
+_LEAST_VOTES = 0.3  # chances summed over the patches, for a scene to be believed
+_CIRCLE_INSET = 0.14  # of a circle's diameter, on each side of the square inside it
+_MOST_GRID_SIDE = 64
 
 
 @dataclass(frozen=True)
 class ScaleGuess:
     red_px: float  # in the picture's pixels
     center: tuple[float, float]  # where the cells were seen best
-    sight: str  # "thin_film", or one of OTHER_SIGHTS
+    scene: str  # "thin_film", or one of OTHER_SCENES
     not_blood: float  # the mean chance that a patch shows no blood
 
 
@@ -31,8 +38,8 @@ def guess_scale(model: Model, picture: Picture, thumbnail: Rgb, outline: Floats 
     side = min(area[2] - area[0], area[3] - area[1])
     boxes = [_square(area, side, (area[0] + area[2]) / 2, (area[1] + area[3]) / 2)]
     chances = _look(model, picture, boxes)
-    if chances[0, 3 : len(PATCH_RED_PX) - 2].sum() < 0.95:
-        closer = [side, *(side // zoom for zoom in _ZOOMS if side // zoom >= 0.6 * PATCH_PX)]
+    if chances[0, _PLAIN_WIDTHS].sum() < _SURE_AT_ONCE:
+        closer = [side, *(side // zoom for zoom in _ZOOMS if side // zoom >= _SMALLEST_PATCH_PX)]
         more = [box for size in closer for box in _busiest(thumbnail, picture.size_px, area, size) if box not in boxes]
         if more:
             boxes, chances = boxes + more, np.vstack([chances, _look(model, picture, more)])
@@ -44,7 +51,7 @@ def guess_cell_scale(model: Model, picture: Picture) -> ScaleGuess:
     width, height = picture.size_px
     boxes = [_square((0, 0, width, height), min(width, height), width / 2, height / 2)]
     chances = _look(model, picture, boxes)
-    if chances[0, len(PATCH_RED_PX) + OTHER_SIGHTS.index("too_fine")] > 0.5:
+    if chances[0, len(PATCH_RED_PX) + OTHER_SCENES.index("too_fine")] > 0.5:
         boxes = [_square((0, 0, width, height), max(1, min(width, height) // 4), width / 2, height / 2)]
         chances = _look(model, picture, boxes)
     return _agreed(boxes, chances)
@@ -58,16 +65,18 @@ def _look(model: Model, picture: Picture, boxes: list[PixelBox]) -> Floats:
 def _agreed(boxes: list[PixelBox], chances: Floats) -> ScaleGuess:
     widths, others = chances[:, : len(PATCH_RED_PX)], chances[:, len(PATCH_RED_PX) :]
     log_px = np.log(np.outer([(box[2] - box[0]) / PATCH_PX for box in boxes], PATCH_RED_PX))
-    near = np.abs(log_px.reshape(-1, 1) - log_px.ravel()) < 0.3
+    near = np.abs(log_px.reshape(-1, 1) - log_px.ravel()) < _SAME_WIDTH_LOG
     votes = (near[np.argmax(near @ widths.ravel())].reshape(widths.shape) * widths) + 1e-12
     best = boxes[int(votes.sum(axis=1).argmax())]
-    totals = dict(zip(OTHER_SIGHTS, others.sum(axis=0).tolist(), strict=True))
+    totals = dict(zip(OTHER_SCENES, others.sum(axis=0).tolist(), strict=True))
     # Bare glass and patches at the wrong magnification say nothing against a film that other patches show.
     against = max(("thick_film", "not_blood"), key=totals.__getitem__)
-    is_film = widths.sum() > max(totals[against], 0.3)
-    sight = "thin_film" if is_film else against if totals[against] > 0.3 else max(totals, key=totals.__getitem__)
+    if widths.sum() > max(totals[against], _LEAST_VOTES):
+        scene = "thin_film"
+    else:
+        scene = against if totals[against] > _LEAST_VOTES else max(totals, key=totals.__getitem__)
     center = (best[0] + best[2]) / 2, (best[1] + best[3]) / 2
-    return ScaleGuess(float(np.exp(np.average(log_px, weights=votes))), center, sight, totals["not_blood"] / len(boxes))
+    return ScaleGuess(float(np.exp(np.average(log_px, weights=votes))), center, scene, totals["not_blood"] / len(boxes))
 
 
 def _inside(outline: Floats | None, size_px: tuple[int, int]) -> PixelBox:
@@ -75,8 +84,8 @@ def _inside(outline: Floats | None, size_px: tuple[int, int]) -> PixelBox:
     if outline is None:
         return (0, 0, *size_px)
     low, high = outline.min(axis=0) * size_px, outline.max(axis=0) * size_px
-    x0, y0 = (low + 0.14 * (high - low)).astype(int).tolist()
-    x1, y1 = (high - 0.14 * (high - low)).astype(int).tolist()
+    x0, y0 = (low + _CIRCLE_INSET * (high - low)).astype(int).tolist()
+    x1, y1 = (high - _CIRCLE_INSET * (high - low)).astype(int).tolist()
     return x0, y0, max(x1, x0 + 1), max(y1, y0 + 1)
 
 
@@ -94,7 +103,8 @@ def _busiest(thumbnail: Rgb, size_px: tuple[int, int], area: PixelBox, side: int
     columns, rows = -((area[0] - area[2]) // side), -((area[1] - area[3]) // side)
     if not detail.size:
         return []
-    grid = cv2.resize(np.sqrt(detail), (min(columns, 64), min(rows, 64)), interpolation=cv2.INTER_AREA)
+    grid_size = min(columns, _MOST_GRID_SIDE), min(rows, _MOST_GRID_SIDE)
+    grid = cv2.resize(np.sqrt(detail), grid_size, interpolation=cv2.INTER_AREA)
     step_x, step_y = (area[2] - area[0]) / grid.shape[1], (area[3] - area[1]) / grid.shape[0]
     busiest = zip(*np.unravel_index(np.argsort(-grid.ravel())[:_PATCHES_A_ZOOM], grid.shape), strict=True)
     return [_square(area, side, area[0] + (x + 0.5) * step_x, area[1] + (y + 0.5) * step_y) for y, x in busiest]

@@ -18,6 +18,7 @@ WORKING_RED_PX = 24
 _CLOSE_UP_AREA = 64  # square red-cell widths
 Crops = NDArray[np.uint8]  # (n, side, side, 3)
 Value = TypeVar("Value", bound=np.generic)
+_MIDDLE_OF_CELL = 0.7  # red-cell widths
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +76,7 @@ class View:
 
     @cached_property
     def _middles(self) -> Rgb:
-        side = round(0.7 * WORKING_RED_PX)
+        side = round(_MIDDLE_OF_CELL * WORKING_RED_PX)
         return np.asarray(cv2.blur(self.image, (side, side)), np.uint8)
 
     def red_density(self, centers: Floats) -> Floats:

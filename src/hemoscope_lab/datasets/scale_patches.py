@@ -29,7 +29,7 @@ from hemoscope_lab.datasets.surveys import Survey, surveys
 class Patch:
     image: Rgb  # under nearly white light, so that it can be restained
     red_px: float  # NaN where it shows no thin film
-    sight: str
+    scene: str
     source: str
 
 
@@ -115,9 +115,9 @@ def _of_no_thin_film(seed: int) -> list[Patch]:
     thick = _evenly_lit(draw_thick_film(seed, size_px=(360, 360), red_px=24, stain=stain, optics=optics), 24)
     empty = draw_empty_field(seed, size_px=(256, 256), red_px=24, dirt=int(rng.integers(5)), stain=stain, optics=optics)
     blank = from_density(np.full((8, 8, 3), 0.1, np.float32))
-    sights = [(thick, "thick_film", 150, 650)] * 4 + [(_evenly_lit(empty, 24), "empty", 60, 256)] * 2
-    sights += [(blank, "empty", 8, 8)] + [(not_blood(rng, 160), "not_blood", 70, 160) for _ in range(12)]
+    scenes = [(thick, "thick_film", 150, 650)] * 4 + [(_evenly_lit(empty, 24), "empty", 60, 256)] * 2
+    scenes += [(blank, "empty", 8, 8)] + [(not_blood(rng, 160), "not_blood", 70, 160) for _ in range(12)]
     return [
-        Patch(_square(image, len(image) / 2, len(image) / 2, rng.uniform(least, most)), np.nan, sight, sight)
-        for image, sight, least, most in sights
+        Patch(_square(image, len(image) / 2, len(image) / 2, rng.uniform(least, most)), np.nan, scene, scene)
+        for image, scene, least, most in scenes
     ]

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from hemoscope.film.scale import OTHER_SIGHTS, PATCH_PX, PATCH_RED_PX
+from hemoscope.film.scale import OTHER_SCENES, PATCH_PX, PATCH_RED_PX
 from hemoscope_lab.datasets.scale_patches import scale_patches
 from hemoscope_lab.nets.blocks import to_light
 from hemoscope_lab.nets.export import export_model
@@ -23,10 +23,10 @@ STEPS, _BATCH = 8000, 32
 def train(job: Job) -> None:
     patches = scale_patches(job.data, job.models, job.size, job.seed, job.leave_out)
     images, red_px = column(patches, "image", job.device), column(patches, "red_px", job.device).float()
-    sights = torch.tensor([(*OTHER_SIGHTS, "thin_film").index(patch.sight) for patch in patches], device=job.device)
+    scenes = torch.tensor([(*OTHER_SCENES, "thin_film").index(patch.scene) for patch in patches], device=job.device)
     weights = group_weights([patch.source for patch in patches], lambda source, _: _SHARES.get(source, 1.0), job.device)
     anchors = torch.tensor([augment.TYPICAL_RED, augment.TYPICAL_NUCLEUS], device=job.device)
-    net = ScaleNet(len(PATCH_RED_PX) + len(OTHER_SIGHTS))
+    net = ScaleNet(len(PATCH_RED_PX) + len(OTHER_SCENES))
 
     def loss_at(_: float) -> Tensor:
         rows = draw(weights, _BATCH)
@@ -38,7 +38,7 @@ def train(job: Job) -> None:
         image = _under_a_lamp(to_light(density), width.nan_to_num(12))
         with job.autocast():
             logits = net(image.contiguous(memory_format=torch.channels_last))
-        return functional.cross_entropy(logits, _targets(width, sights[rows]))
+        return functional.cross_entropy(logits, _targets(width, scenes[rows]))
 
     steps = fit(job, "scale", net, loss_at, lambda _: 3e-3, STEPS, muon=True)
     export_model(
@@ -50,7 +50,7 @@ def train(job: Job) -> None:
         name="scale_v1",
         licence=LICENCE,
         input={"size_px": PATCH_PX, "color": "raw"},
-        labels=[*np.char.mod("%.1f px", PATCH_RED_PX).tolist(), *OTHER_SIGHTS],
+        labels=[*np.char.mod("%.1f px", PATCH_RED_PX).tolist(), *OTHER_SCENES],
         trained=job.provenance("scale", (patch.source.removeprefix("single ") for patch in patches), steps),
     )
 
@@ -66,13 +66,13 @@ def _under_a_lamp(image: Tensor, red_px: Tensor) -> Tensor:
     return ((image + noise).clamp(0, 1) * 255).round() / 255
 
 
-def _targets(red_px: Tensor, sights: Tensor) -> Tensor:
+def _targets(red_px: Tensor, scenes: Tensor) -> Tensor:
     """A bell over the widths, whose tails beyond either end mean too fine and too coarse."""
     beyond, count = 12, len(PATCH_RED_PX)
     steps = torch.arange(-beyond, count + beyond, device=red_px.device)
     position = torch.log2(red_px.nan_to_num(20) / float(PATCH_RED_PX[0])) * _OCTAVE_STEPS
     bell = torch.softmax(-0.5 * ((steps - position[:, None]) / 0.7) ** 2, 1)
     tails = torch.stack([bell[:, :beyond].sum(1), bell[:, -beyond:].sum(1)], 1)
-    film = functional.pad(torch.cat([bell[:, beyond:-beyond], tails], 1), (0, len(OTHER_SIGHTS) - 2))
-    other = functional.one_hot(sights + count, count + len(OTHER_SIGHTS) + 1)[:, :-1].float()
-    return torch.where((sights == len(OTHER_SIGHTS))[:, None], film, other)
+    film = functional.pad(torch.cat([bell[:, beyond:-beyond], tails], 1), (0, len(OTHER_SCENES) - 2))
+    other = functional.one_hot(scenes + count, count + len(OTHER_SCENES) + 1)[:, :-1].float()
+    return torch.where((scenes == len(OTHER_SCENES))[:, None], film, other)

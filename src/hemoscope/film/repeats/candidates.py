@@ -17,6 +17,12 @@ _SURE_VOTES = 5  # a placement with fewer is tried only if it is among its field
 _TRIED_PER_FIELD = (1, 8)  # at any number of votes, and at most
 # Three points about their middle have four free coordinates.
 _TRIANGLE_AXES = np.kron(np.array([[1, 1], [-1, 1], [0, -2]]) / np.sqrt([2, 6]), np.eye(2))
+_SAME_SHIFT, _LEAST_STRIP_VOTES = 0.08, 4  # diameters, and pairs of cells
+_BORDER = 2.5  # diameters
+_OBLIQUE, _SEAM_ANGLE = 0.6, 0.8  # radians, clear of the right angles that strips and turned copies have
+_NEAR_ANGLE, _NEAR_SHIFT = 0.15, 0.5  # radians and diameters: likenesses further apart are not compared
+_PLAY = 0.12  # diameters by which two likenesses' placements may differ
+_PLAY_A_DIAMETER, _PLAY_A_DIAMETER_TURNED = 0.04, 0.07  # more for each diameter between them
 
 
 @dataclass(frozen=True)
@@ -65,9 +71,9 @@ def _strip_with_next(a: Layout, b: Layout, first: int) -> Iterator[Candidate]:
     in_a, in_b = (each.red[each.from_edge(each.red) < _STRIP] for each in (a, b))
     shifts = in_b - in_a[:, None] * (a.red_px / b.red_px)
     of_a, of_b = np.nonzero((np.abs(shifts.real) > b.size[0] - _STRIP) | (np.abs(shifts.imag) > b.size[1] - _STRIP))
-    agreeing = KDTree(as_xy(shifts[of_a, of_b]), balanced_tree=False).query_pairs(0.08, output_type="ndarray")
+    agreeing = KDTree(as_xy(shifts[of_a, of_b]), balanced_tree=False).query_pairs(_SAME_SHIFT, output_type="ndarray")
     votes = np.bincount(agreeing.ravel(), minlength=1)
-    if votes.max() >= 4:
+    if votes.max() >= _LEAST_STRIP_VOTES:
         backers = np.unique(agreeing[(agreeing == votes.argmax()).any(axis=1)])
         yield Candidate(first, first + 1, in_a[of_a[backers]], in_b[of_b[backers]], mirrored=False)
 
@@ -106,17 +112,17 @@ def _turned_shapes(quads: _Groups) -> Reals:
     return np.column_stack([np.abs(base), *(part(other * turn) for other in others for part in (np.real, np.imag))])
 
 
-def _border_triangles(layouts: Sequence[Layout], depth: float = 2.5) -> _Groups:
+def _border_triangles(layouts: Sequence[Layout]) -> _Groups:
     parts = []
     for layout in layouts:
         members = _members(layout, list(combinations(range(NEIGHBORS), 2)))
         x, y = layout.red.real, layout.red.imag
         inward = np.minimum(np.minimum(x - x.min(), x.max() - x), np.minimum(y - y.min(), y.max() - y))
-        members = np.sort(members[(inward < depth)[members].all(axis=1)], axis=1)
+        members = np.sort(members[(inward < _BORDER)[members].all(axis=1)], axis=1)
         _, first = np.unique(np.ravel_multi_index(tuple(members.T), (len(x),) * 3), return_index=True)
         parts.append(layout.red[members[first]])
     groups = _joined(parts)
-    along = (groups.points * np.exp(0.6j)).real  # an oblique order: strips run along x or y
+    along = (groups.points * np.exp(1j * _OBLIQUE)).real
     return _Groups(groups.field, np.take_along_axis(groups.points, np.argsort(along, axis=1), 1))
 
 
@@ -159,9 +165,9 @@ def _agreements(a: _Groups, b: _Groups, pair: Rows, turning: bool) -> tuple[Rows
     start, end = a.points.mean(axis=1), b.points.mean(axis=1)
     if turning:
         angle = np.angle((_centered(b.points) * _centered(a.points).conj()).sum(axis=1))
-        rotor, key, reach = np.exp(1j * angle), (angle + 0.8) % (2 * np.pi), 0.15  # the seam avoids right angles
+        rotor, key, reach = np.exp(1j * angle), (angle + _SEAM_ANGLE) % (2 * np.pi), _NEAR_ANGLE
     else:
-        rotor, key, reach = np.ones(len(pair), complex), (end - start).real, 0.5
+        rotor, key, reach = np.ones(len(pair), complex), (end - start).real, _NEAR_SHIFT
     order = np.lexsort((key, pair))
     active = np.arange(len(order))
     left, right = [], []
@@ -172,7 +178,8 @@ def _agreements(a: _Groups, b: _Groups, pair: Rows, turning: bool) -> tuple[Rows
         active, one, other = active[near], one[near], other[near]
         apart = start[other] - start[one]
         error = np.abs(end[other] - end[one] - apart * (rotor[one] + rotor[other]) / 2)
-        agree = (error < 0.12 + (0.07 if turning else 0.04) * np.abs(apart)) & (np.abs(apart) > 1e-6)
+        play = _PLAY + (_PLAY_A_DIAMETER_TURNED if turning else _PLAY_A_DIAMETER) * np.abs(apart)
+        agree = (error < play) & (np.abs(apart) > 1e-6)
         left.append(one[agree])
         right.append(other[agree])
     return np.concatenate(left + right), np.concatenate(right + left)

@@ -19,6 +19,7 @@ NEIGHBORS = 4
 _AT_EDGE = 0.08  # a box this near the photo's edge touches it
 _CLEAR_OF_EDGE = 0.6  # for a middle
 _LEAST_VISIBLE = 0.35  # the middle of a thinner sliver cannot be placed
+_FOUND_FROM_EDGE = 0.2  # diameters: a red cell whose middle is nearer may be missed
 
 
 def as_xy(points: Points) -> Reals:
@@ -92,7 +93,7 @@ class Layout:
     def shows(self, points: Points) -> Mask:
         """Where a red cell would have been found: inside the photo, and inside an eyepiece's circle."""
         middle, radius = self._circle
-        return np.asarray((self.from_edge(points) > 0.2) & (np.abs(points - middle) <= radius))
+        return np.asarray((self.from_edge(points) > _FOUND_FROM_EDGE) & (np.abs(points - middle) <= radius))
 
     def lists(self, points: Points) -> Mask:
         """Where a red cell would have been listed for certain: a field leaves out those that its edge cuts."""

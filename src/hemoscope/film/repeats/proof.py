@@ -15,6 +15,7 @@ _LEAST_JITTER = 0.015
 _LEAST_CELLS = 5
 _COPY_PLACEMENTS = 200  # eight turns and flips, each with a little play
 _SCALES = (0.8, 1.25)  # both fields are already in units of their own red cells
+_MOST_MISSED = 1.5  # cells without a partner, for each pair
 
 
 def proven_placement(a: Layout, b: Layout, candidate: Candidate, log_odds_needed: float) -> Placement | None:
@@ -36,7 +37,7 @@ def proven_placement(a: Layout, b: Layout, candidate: Candidate, log_odds_needed
     in_a, in_b = in_a[sound], in_b[sound]
     placement = _fitted(a.red[in_a], b.red[in_b], candidate.mirrored)
     missed = _missed(in_a, b, placement.forward(a.red)) + _missed(in_b, a, placement.backward(b.red))
-    if len(in_a) < _LEAST_CELLS or missed > 1.5 * len(in_a):
+    if len(in_a) < _LEAST_CELLS or missed > _MOST_MISSED * len(in_a):
         return None
     same_camera = a.red_px / b.red_px
     moved = Placement(same_camera, complex((b.red[in_b] - same_camera * a.red[in_a]).mean()))

@@ -31,6 +31,10 @@ _ENOUGH_PROBES = 3
 _STAINED = 0.015  # darker than the brightest part by this share
 _FILL_PX, _DARKER_THAN_GLASS = 5, 0.03  # a fill is flat over this many pixels of the map
 _GREEN = 1  # the channel that red cells absorb most
+_TELLING_SEPARATE, _TELLING_COVER = 0.7, 0.1
+_AMPLE_COVER = 0.2  # more cells make a probe no better
+_GLASS_QUANTILE = 0.9
+_LEAST_DARKNESS = 0.02  # of a full cover of red cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,7 +54,7 @@ class _Probe:
 
     @property
     def is_telling(self) -> bool:
-        return self.separate > 0.7 and self.cover > 0.1
+        return self.separate > _TELLING_SEPARATE and self.cover > _TELLING_COVER
 
 
 def survey(slide: Picture, analyzer: Analyzer, workers: int | None) -> Survey | Refusal:
@@ -65,7 +69,7 @@ def survey(slide: Picture, analyzer: Analyzer, workers: int | None) -> Survey | 
         x0, y0, x1, y1 = (round(edge) for edge in field.photo_box or (0, 0, *window.size_px))
         cover = red.sum() * math.pi / 4 * (field.red_px or 0) ** 2 / ((x1 - x0) * (y1 - y0))
         small = window.read(size_within((x1 - x0, y1 - y0), _PROBE_PX // 4), (x0, y0, x1, y1))
-        glass = np.quantile(small[..., _GREEN], 0.9)
+        glass = np.quantile(small[..., _GREEN], _GLASS_QUANTILE)
         mean = part_of(brightness, slide.size_px, (box[0] + x0, box[1] + y0, box[0] + x1, box[1] + y1)).mean()
         free = lying_free(cells, field.red_px or 0) if field.no_color else cells.whole  # it grades none
         separate = free[red].sum() / max(1, red.sum())
@@ -82,9 +86,10 @@ def survey(slide: Picture, analyzer: Analyzer, workers: int | None) -> Survey | 
     # A vessel in a tissue section can pass for a film. A film's thick end, though, says nothing against the rest.
     if not usable or sum(refusal.code == "not_blood" for refusal in refusals) > 2 * len(usable):
         return commonest(refusals)
-    best = sorted(usable, key=lambda probe: -probe.separate * min(probe.cover, 0.2))[:_ENOUGH_PROBES]
+    best = sorted(usable, key=lambda probe: -probe.separate * min(probe.cover, _AMPLE_COVER))[:_ENOUGH_PROBES]
     glass = max(1.0, float(np.median([probe.glass for probe in best])))
-    darkness_of_full_cover = max(0.02, float(np.median([(1 - p.brightness / glass) / p.cover for p in best])))
+    darkness = [(1 - probe.brightness / glass) / probe.cover for probe in best]
+    darkness_of_full_cover = max(_LEAST_DARKNESS, float(np.median(darkness)))
     typical = sorted(best, key=lambda probe: probe.field.red_px or 0)[len(best) // 2].field
     cover = np.asarray((1 - brightness / glass) / darkness_of_full_cover, np.float32)
     return Survey(typical, typical.red_px or 0, cover)
