@@ -69,7 +69,7 @@ def _heic_rgb(path: Path, reserve: Reserve | None) -> Rgb:
     try:
         from pillow_heif import HeifImageFile
     except ImportError as error:
-        raise ValueError("HEIC needs an extra: pip install 'hemoscope[heic]'") from error
+        raise ValueError('HEIC needs an extra; in the folder of the source code, run: pip install ".[heic]"') from error
     _check_file_size(path)
     with HeifImageFile(path) as image:
         return pillow_rgb(_still(image), reserve)

@@ -32,7 +32,7 @@ def main() -> None:
         print(f"hemoscope-lab: {error}", file=sys.stderr)
         sys.exit(2)
     except ModuleNotFoundError as error:
-        print(f"hemoscope-lab: {error}; install the lab with: pip install 'hemoscope[lab]'", file=sys.stderr)
+        print(f'hemoscope-lab: {error}; in the folder of the source code, run: pip install ".[lab]"', file=sys.stderr)
         sys.exit(2)
 
 
