@@ -12,8 +12,8 @@ from hemoscope_lab.papers.run import Run
 
 _PROTOCOLS = ("original, as published", "hybrid, as published", "original, sealed", "hybrid, sealed", "copula, sealed")
 _SOURCES = {
-    "public": "The paper's rows are private. Standing in: controls from the Tokat hospital set and leukemia from Beat "
-    "AML, as many of each class as the paper had or as there are, with anemia by the WHO limits.",
+    "public": "The paper's rows are private. Here the controls come from the Tokat hospital set, and leukemia from "
+    "Beat AML. Each class has as many rows as in the paper, or as many as there are. Anemia follows the WHO limits.",
     "own": "Your own table.",
     "drawn": "Drawn rows, which test the code and measure nothing.",
 }
@@ -72,10 +72,10 @@ def _cohort(stages: dict[str, Any]) -> Iterator[str]:
 def _accuracy(stages: dict[str, Any]) -> Iterator[str]:
     yield "### Stratified cross-validation"
     yield (
-        "*As published*: imputation, tuning and the distributions are fitted to all rows, and synthetic "
-        "rows are tested "
-        "too. *Sealed*: all of that happens inside each training fold, and only real rows are tested. Each cell is the "
-        "accuracy with its 95% interval over folds, then the mean recall of the four classes."
+        "- *As published*: imputation, tuning and the distributions are fitted to all rows. Synthetic rows are "
+        "tested too.\n"
+        "- *Sealed*: all of that happens inside each training fold. Only real rows are tested.\n\n"
+        "Each entry is the accuracy with its 95% interval over folds, then the mean recall of the four classes."
     )
     rows = [
         [
@@ -134,7 +134,10 @@ def _outside(stages: dict[str, Any]) -> Iterator[str]:
         return
     yield "### Outside sources"
     origin = "Drawn rows" if stages["cohort"]["source"] == "drawn" else "NHANES and TCGA"
-    yield f"{origin}: {_sizes(outside['sizes'])}. Accuracy; mean recall. The paper's forest had 74.8%."
+    yield (
+        f"{origin}: {_sizes(outside['sizes'])}. Each entry is the accuracy, then the mean recall. "
+        "The paper's forest had 74.8%."
+    )
 
     def cell(own: dict[str, Any]) -> str:
         return f"{_share(own['accuracy'])}; {percent(own['balanced_accuracy']['value'])}"
@@ -165,8 +168,9 @@ def _selection(stages: dict[str, Any]) -> Iterator[str]:
         strongest = sorted(selection["point_biserial"].items(), key=lambda pair: -pair[1])[:5]
         yield (
             f"Strongest point-biserial correlations: {', '.join(f'`{name}` {value:.2f}' for name, value in strongest)} "
-            "(the paper: `hb` 0.70, `hct` 0.69, `rbc` 0.63). Accuracy; mean recall. As in the paper, the sets are "
-            "chosen on the rows that score them. The models above use the paper's 14."
+            "(the paper: `hb` 0.70, `hct` 0.69, `rbc` 0.63).\n\n"
+            "Each entry is the accuracy, then the mean recall. As in the paper, the sets are chosen on the rows that "
+            "score them. The models above use the paper's 14 features."
         )
         models = ("DT", "RF", "GBM")
         rows = [

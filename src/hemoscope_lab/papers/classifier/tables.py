@@ -51,11 +51,11 @@ def film_section(stages: Mapping[str, Any], more: Mapping[str, Scores]) -> str:
         for key in through_api.values()
     ]
     return (
-        "### As a model for films\n\nThe model in `models/` learns every white label of `pbc`, `lmu` and `mll-marrow`, "
-        f"starting from: {start_of(stages.get('film model'))}. Any label but the true type is a mistake, and so is "
+        "### As a model for films\n\nThe model in `models/` learns every white label of `pbc`, `lmu` and `mll-marrow`. "
+        f"It starts from {start_of(stages.get('film model'))}. Any label but the true type is a mistake, and so is "
         "`unidentified`. `lmu` is scored as blast against normal.\n\n"
         f"{lab_table(rows, FILM_LABS)}\n\n{table(['Model', 'CPU ms a cell, one thread', 'MB'], costs)}\n\n"
-        "The shipped model's cost is that of both its networks; a plainly normal cell needs only the smaller."
+        "The shipped model's cost is that of both its networks. A plainly normal cell needs only the smaller."
     )
 
 

@@ -19,12 +19,14 @@ CLAIMED_SENSITIVITY = {  # the heads' are the means of its five runs
     **{"resnet50": "99.96%", "resnet18": "99.80%", "mobilenetv2_100": "99.61%", "alexnet": "89.45%", "vgg16": "67.51%"},
 }
 CELLS = """\
-The paper's set is not used here. It holds many augmented copies of each photo, so ours is made the same way from `pbc`
-eosinophils, lymphocytes and monocytes. Random folds, as in the paper, put copies of one cell on both sides; grouped
-folds do not. Each figure averages the classes, so sensitivity is balanced accuracy (constant guess: 33.3%).
-Intervals are over folds, which share training cells, so they and the p values run small."""
+The paper's set is not used here. It holds many augmented copies of each photo. Ours is made the same way, from the
+eosinophils, lymphocytes and monocytes of `pbc`. Random folds, as in the paper, put copies of one cell on both sides.
+Grouped folds do not.
+
+Each figure averages the classes, so sensitivity is balanced accuracy. A constant guess scores 33.3%. Intervals are over
+folds. The folds share training cells, so the intervals and the p values run small."""
 MALARIA = """\
-`nih-malaria`, with folds at random and grouped by patient. A constant guess scores 50%."""
+The set is `nih-malaria`. Its folds are drawn at random, or grouped by patient. A constant guess scores 50%."""
 
 Folds = list[dict[str, Any]]
 

@@ -17,16 +17,23 @@ FAMILIES = {
     "legacy_xception": "Xception",
 }
 PUBLIC = """\
-The review names methods and gives no system, so it has no figure to check. Cell types are learned from `pbc`; `bccd`,
-`jtsc` (four types each) and `bcisc` are unseen labs. Blast against normal is learned from `mll-marrow`, the one set
-with both under one stain, and `lmu` is its unseen lab. The shipped model trained on `lmu` too, and has more labels to
-choose from. Figures are balanced accuracy; the plots give their intervals."""
+The review gives no system of its own, so it has no figure to check. There are two tasks:
+
+- **Types** are learned from `pbc`. The unseen labs are `bccd`, `jtsc` and `bcisc`. The first two have four types each.
+- **Blasts** against normal cells are learned from `mll-marrow`, the one set with both under one stain. The unseen lab
+  is `lmu`.
+
+The shipped model trained on `lmu` too, and has more labels to choose from. Figures are balanced accuracy. The plots
+give their intervals."""
 OWN = """\
 Balanced accuracy on the images held back. Unless they were in a folder for each patient, or in your own `train` and
 `test` folders, one patient's cells can be on both sides, which raises every figure."""
 COST = """\
-Training time is for the first task: classical methods on one CPU thread, without their features, and networks on {}.
-CPU time is for one cell on one thread, features included; these networks run in torch, the shipped one in onnxruntime.
+Training time is for the first task. Classical methods train on one CPU thread, and their features are not timed.
+Networks train on {}.
+
+CPU time is for one cell on one thread, features included. These networks run in torch, the shipped one in onnxruntime.
+
 Networks without batch norm train at a learning rate of at most 0.0001."""
 
 
@@ -49,8 +56,8 @@ def section(stages: dict[str, Any]) -> str:
             _methods_table(stages, tasks),
             COST.format(" and ".join(sorted(hardware)) or "no machine yet"),
             "### Segmentation",
-            "Ridge logistic regression on each segmenter's shape, color and texture features, cross-validated on "
-            "training cells. The classical methods above use the best.",
+            "Each segmenter gives features of shape, color and texture. A ridge logistic regression on those is "
+            "cross-validated on training cells. The classical methods above use the best segmenter.",
             _segmenters_table(stages, list(tasks)),
         ]
     )

@@ -6,10 +6,15 @@ from hemoscope_lab.metrics.tables import dig, percent, table
 from hemoscope_lab.papers.classifier.tables import TYPE_LABS, Scores, film_section, lab_table, start_of
 
 METHOD = """\
-The net learns five normal types from `pbc`, starting from: {start}. `bccd`, `jtsc` and `bcisc` are labs that it has not
-seen; the first two are scored on four types. TENT adapts a fresh copy to each lab's test cells, without their labels.
-The paper leaves these open: attention follows each transition; MedSwish closes each dense block and learns both its
-parameters; the filter's template comes from `pbc`; training and TENT use Adam."""
+The network starts from {start}, and learns five normal types from `pbc`. It has not seen the labs `bccd`, `jtsc` and
+`bcisc`. The first two are scored on four types. TENT adapts a fresh copy to each lab's test cells, without labels.
+
+The paper leaves four choices open. They are made like this:
+
+- Attention follows each transition.
+- MedSwish closes each dense block, and learns both its parameters.
+- The filter's template comes from `pbc`.
+- Training and TENT use Adam."""
 
 
 def ladder(stages: dict[str, Any]) -> dict[str, Scores]:

@@ -23,9 +23,11 @@ COMPARISON_NAMES = {
     "chula": "within chula",
 }
 METHOD = """\
-Both networks start from random weights and train on `txl-pbc`; the threshold is 3σ on its validation cells. The
-decoder has three upsamplings, since the paper's four would give 256 px. Cells without a marked box are boxed by the
-trained detector. The paper's abnormal images are not public, so other cells stand in:
+Both networks start from random weights and train on `txl-pbc`. The threshold is 3σ on its validation cells. The
+decoder has three upsamplings, since the paper's four would give 256 px. The trained detector boxes the cells that have
+no marked box.
+
+The paper's abnormal images are not public, so other cells stand in:
 
 | Test | Normal cells | Abnormal cells |
 | --- | --- | --- |
@@ -35,13 +37,16 @@ trained detector. The paper's abnormal images are not public, so other cells sta
 | within lmu, within chula | that lab's normal cells | its blasts, or its abnormal shapes |
 
 The paper's protocol changes the lab and the share of white cells along with the morphology. The control shows the AUC
-that those two changes give by themselves; the three "within" tests are free of them. `txl-pbc` does not say which
+that those two changes give by themselves. The three "within" tests are free of them. `txl-pbc` does not say which
 `pbc` images it holds, so some of those test cells may be in its training split.
 
-The joint score is given *as written*
-(half the squared Mahalanobis distance plus half the reconstruction error), with each term *standardized*, and
-standardized *by kind* of cell, which is what the exported models compute. In the budget, a count of 1000000
-means all."""
+The anomaly score joins two terms. It is given in three forms:
+
+- *As written*, it is half the squared Mahalanobis distance plus half the reconstruction error.
+- *Standardized*, each term is first put on the same scale.
+- *By kind*, each kind of cell is standardized apart. The exported models compute this form.
+
+In the budget, a count of 1000000 means all."""
 
 
 def section(stages: dict[str, Any]) -> str:
@@ -83,10 +88,9 @@ def _detection(stages: dict[str, Any]) -> str:
     found = ", ".join(f"{percent(r['found'])} of `{name}`" for name, r in stages["located"].items())
     return (
         f"{table(header, rows)}\n\nThe detector trained for {stages['detector']['epochs']:.0f} epochs (the paper: 200)."
-        " Of the cells"
-        f" from other sets it found {found}; the rest got a box of the usual size. The shipped pipeline reports only"
-        f" boxes above its thresholds, and refused {dig(stages, 'shipped', 'refused_fields') or 0} of these"
-        " close-ups, whose cells count as missed."
+        f" Of the cells from other sets it found {found}. The rest got a box of the usual size.\n\n"
+        "The shipped pipeline reports only boxes above its thresholds. The cells of a close-up that it refuses count as"
+        f" missed. It refused {dig(stages, 'shipped', 'refused_fields') or 0}."
     )
 
 
@@ -148,7 +152,7 @@ def _methods(stages: dict[str, Any]) -> str:
         "The paper trains for 150 epochs."
         " It claims that latent 64 is best, that the Wasserstein term helps, and that its autoencoder beats the"
         f" three other methods. Ablations use the standardized score. PatchCore and SPADE use a ResNet18 with {weights}"
-        " weights; Deep SVDD starts from random ones."
+        " weights. Deep SVDD starts from random ones."
     ]
     if "own_lab" in rivals:
         own = rivals["own_lab"]
@@ -160,8 +164,8 @@ def _methods(stages: dict[str, Any]) -> str:
     if "shipped" in stages:
         scored = ", ".join(f"{percent(share)} of `{name}`" for name, share in stages["shipped"]["scored"].items())
         notes.append(
-            "The shipped models learned from these labs' training splits, abnormal cells included, so theirs are not"
-            f" one-class or unseen-lab figures. They cover the cells that the product scores: {scored}."
+            "The shipped models learned from these labs' training splits, abnormal cells included. So their figures"
+            f" are not for one class, nor for an unseen lab. They cover the cells that the product scores: {scored}."
         )
     return "\n\n".join([table(["AUC", "Epochs", *COMPARISON_NAMES.values()], rows), *notes])
 
