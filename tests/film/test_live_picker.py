@@ -52,6 +52,11 @@ def test_a_refused_view_leaves_its_area_to_a_later_one():
     assert [number // 5 for number in picked(frames, usable=lambda number: number >= 5)] == [1, 2]
 
 
+def test_a_view_across_the_seam_of_two_others_is_kept():
+    assert len(picked(window(x, 0) for x in (0, 240, 480) for _ in range(4))) == 3
+    assert len(picked(window(x, 0) for x in (0, 480, 240) for _ in range(4))) == 3
+
+
 def test_smeared_frames_are_never_kept():
     assert not picked(cv2.blur(window(x, 0), (25, 1)) for x in range(0, 700, 50) for _ in range(2))
 

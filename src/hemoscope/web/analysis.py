@@ -81,7 +81,7 @@ def _unpack(store: Store, video: Record, analyzer: Analyzer, busy: frozenset[str
 
     try:
         refusal = unpack(store, video, analyzer, let_others_in)
-        return refusal and _refused(source, refusal)
+        return _refused(source, refusal) if refusal else None
     except NotFound:
         return None  # deleted in the meantime
     except Exception as error:

@@ -5,7 +5,6 @@ from typing import Self
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from hemoscope.film.live.pattern import Pattern
 from hemoscope.images.array import ArrayPicture
@@ -44,7 +43,7 @@ class Glance:
         )
 
 
-def _slopes(gray: NDArray[np.generic], mask: NDArray[np.generic]) -> tuple[float, float, float]:
+def _slopes(gray: np.ndarray, mask: np.ndarray) -> tuple[float, float, float]:
     """The means of the slopes' squares along x and y, and of their product."""
     along_x, along_y = cv2.Sobel(gray, cv2.CV_32F, 1, 0), cv2.Sobel(gray, cv2.CV_32F, 0, 1)
     return cv2.mean(along_x**2, mask)[0], cv2.mean(along_y**2, mask)[0], cv2.mean(along_x * along_y, mask)[0]

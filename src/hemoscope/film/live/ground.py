@@ -24,7 +24,7 @@ class Ground:
 
     def gains_from(self, pattern: Pattern, *besides: Pattern) -> bool:
         """Whether a frame shows enough that neither a kept view nor one of `besides` does."""
-        unseen, least = pattern.lit.copy(), _LEAST_NEW * pattern.lit.sum()
+        unseen, least = pattern.inner.copy(), _LEAST_NEW * pattern.inner.sum()
         for earlier in chain(besides, (known for known, _ in self._views)):
             if (shift := pattern.shift_from(earlier)) is not None:
                 unseen &= ~pattern.shown_by(earlier, shift)

@@ -16,6 +16,7 @@ _SHADING_PX = 2.5  # of the pattern; anything broader is the lamp's
 _BLANK_BELOW = 0.004  # the pattern's contrast, in optical density
 _MOST_CONTRAST = 1.5  # standard deviations, so that one black speck cannot outweigh the cells
 _EYEPIECE_RIM = np.ones((7, 7), np.uint8)
+_EDGE = np.ones((9, 9), np.uint8)
 _PEAK_SIGMAS = 4.5
 _LEAST_OVERLAP, _LEAST_LIKENESS = 0.1, 0.65
 _LEAST_STRIP, _LEAST_STRIP_LIKENESS = 0.03, 0.75
@@ -27,6 +28,7 @@ class Pattern:
 
     detail: Floats  # of unit length, or zero where nothing shows
     lit: Mask
+    inner: Mask  # far enough from the edge for a cell to show whole
     spectrum: Floats
 
     @classmethod
@@ -40,7 +42,8 @@ class Pattern:
         contrast = float(np.sqrt((detail**2).sum() / lit.sum()))
         detail = np.clip(detail, -_MOST_CONTRAST * contrast, _MOST_CONTRAST * contrast)
         detail *= 0 if contrast < _BLANK_BELOW else 1 / np.sqrt((detail**2).sum())
-        return cls(detail, lit, np.asarray(cv2.dft(detail), np.float32))
+        inner = cv2.erode(lit.view(np.uint8), _EDGE, borderValue=(0,)) > 0
+        return cls(detail, lit, inner, np.asarray(cv2.dft(detail), np.float32))
 
     def shift_from(self, earlier: "Pattern") -> complex | None:
         """How far the picture has moved since `earlier`; None if they show nothing in common."""
@@ -74,10 +77,10 @@ class Pattern:
         return complex((across + 1) % 2 - 1, (down + 1) % 2 - 1)
 
     def shown_by(self, earlier: "Pattern", shift: complex) -> Mask:
-        """The part of this frame that `earlier` shows too."""
+        """The part of this frame that `earlier` shows well inside its edge."""
         shown = np.zeros_like(self.lit)
         here, there = self._overlap(round(shift.real * shown.shape[1]), round(shift.imag * shown.shape[0]))
-        shown[here] = earlier.lit[there]
+        shown[here] = earlier.inner[there]
         return shown
 
     def _overlap(self, dx: int, dy: int) -> tuple[tuple[slice, slice], tuple[slice, slice]]:

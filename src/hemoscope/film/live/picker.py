@@ -13,9 +13,9 @@ from hemoscope.film.live.stage import Stage
 
 Payload = TypeVar("Payload")
 
-_SAME_PLACE, _LEFT_BEHIND, _NEXT_IN_PASSING = 0.025, 0.25, 0.65  # frames
+_SAME_PLACE, _SHAKEN, _LEFT_BEHIND, _NEXT_IN_PASSING = 0.025, 0.06, 0.25, 0.65  # frames
 _TURN = 0.5  # the cosine between the way so far and the way now
-_ROUND_WHEN_HALTED, _ROUND_IN_PASSING = 0.6, 0.78
+_ROUND_WHEN_HALTED, _ROUND_IN_PASSING = 0.68, 0.78
 _SHARPER, _SOFT, _SOFT_IN_PASSING = 1.04, 0.85, 0.65  # against other views; sharpness differs with what is in view
 _OTHER_LIGHT = 1.15
 _WHILE_FOCUSING_S, _RETRY_S = 0.25, 1.0
@@ -130,6 +130,9 @@ class Picker(Generic[Payload]):
             return self.stage.is_lost and self._seconds - (self._looked.seconds if self._looked else 0) > _RETRY_S
         if moved is None or last:
             return True
+        if self._looked and abs(moved) < _SHAKEN:  # a hand-held phone is focused without ever being still
+            is_sharper = _SOFT * glance.sharpness > self._looked.glance.sharpness
+            return is_sharper and self._seconds - self._looked.seconds > _WHILE_FOCUSING_S
         velocity = self.stage.velocity
         has_turned = (velocity * moved.conjugate()).real < _TURN * abs(velocity) * abs(moved)
         return abs(moved) > (_LEFT_BEHIND / 2 if has_turned else _NEXT_IN_PASSING)

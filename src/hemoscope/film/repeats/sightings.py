@@ -34,10 +34,11 @@ def later_sightings(photos: Sequence[tuple[Field, Rows]], cells: Cells) -> tuple
     places = [Place.read(field.place) for field, _ in photos]
     placed = list(placed_overlaps(layouts, places))
     overlaps = [_overlap(layouts, *pair) for pair in placed]
+    settled = {frozenset((layouts[a], layouts[b])) for a, b, _ in placed}
     repeat, same_cell = np.zeros(len(cells), bool), np.arange(len(cells))
     if overlaps:
         repeat, same_cell = _all_but_best(overlaps, layouts, cells)
-    while len(searched) > 1 and (found := list(_overlaps(searched))):
+    while len(searched) > 1 and (found := list(_overlaps(searched, settled))):
         overlaps += found
         repeat, same_cell = _all_but_best(overlaps, layouts, cells)
         originals = [layout for layout in searched if repeat[layout.rows].mean() < _COPY]
@@ -49,13 +50,12 @@ def later_sightings(photos: Sequence[tuple[Field, Rows]], cells: Cells) -> tuple
     return repeat, same_cell
 
 
-def _overlaps(layouts: Sequence[Layout]) -> Iterator[_Overlap]:
-    proven: set[frozenset[int]] = set()
+def _overlaps(layouts: Sequence[Layout], settled: set[frozenset[Layout]]) -> Iterator[_Overlap]:
+    proven = set(settled)
     for candidate in candidates(layouts):
-        pair = frozenset((candidate.a, candidate.b))
-        if pair in proven:
-            continue
         a, b = layouts[candidate.a], layouts[candidate.b]
+        if (pair := frozenset((a, b))) in proven:
+            continue
         pairs_as_near = len(layouts) * abs(candidate.a - candidate.b)  # photos taken in a row overlap most often
         if placement := proven_placement(a, b, candidate, math.log(pairs_as_near / _FALSE_MATCHES_PER_FILM)):
             proven.add(pair)
