@@ -70,7 +70,9 @@ def settle(db: sa.Connection, numbers: Sequence[int], state: State, note: str, l
 def page(db: sa.Connection, *, unreadable_only: bool, offset: int, limit: int) -> dict[str, Any]:
     """Newest first."""
     wanted = inbox.c.state == "unreadable" if unreadable_only else inbox.c.content.is_not(None)
-    query = _SHOWN.add_columns((~inbox.c.fingerprint.startswith(_BROKEN)).label("whole")).where(wanted)
+    first_part = (inbox_parts.c.message == inbox.c.number) & (inbox_parts.c.place == 0)
+    tube = sa.select(inbox_parts.c.tube).where(first_part).scalar_subquery().label("tube")
+    query = _SHOWN.add_columns((~inbox.c.fingerprint.startswith(_BROKEN)).label("whole"), tube).where(wanted)
     rows = db.execute(query.order_by(inbox.c.number.desc()).offset(offset).limit(limit))
     total = db.scalar(sa.select(sa.func.count()).where(wanted))
     return {"messages": [row._asdict() for row in rows], "total": total}

@@ -95,7 +95,9 @@ class Receiver:
         # Saving twice does no harm, so a crash before the messages are settled only repeats these steps.
         following.follow_orders(self._store, [order for orders in read.values() for order in orders])
         with self._store.database.writing() as db:
-            inbox.settle(db, list(read), "read", "Order or patient details")
+            for number, (first, *_) in read.items():
+                note = f"Order for {first.specimen_id}" if first.specimen_id else f"Patient {first.patient.id}"
+                inbox.settle(db, [number], "read", note)
 
     def _parts_of(self, message: Record) -> list[Order]:
         """Empty unless it is HL7 or ASTM and says something of a count. The rest is read as a file, for its cause."""

@@ -51,7 +51,10 @@ class _Tube:
             "film": is_open and (bool(self.case) or any(each.needs_film for each in self.standing)),
         }
         wanted["look"] = is_open and run.level in ("review", "insufficient") and not any(wanted.values())
-        return [task for task, needed in wanted.items() if needed] or ["done"]
+        # As for platelet clumps, the count's own advice may put the bench before the call.
+        call_waits = run.level == "urgent" and not (run.action or "phone").startswith("phone")
+        tasks = [task for task, needed in wanted.items() if needed]
+        return sorted(tasks, key=lambda task: call_waits and task == "call") or ["done"]
 
     @property
     def place(self) -> tuple[Any, ...]:

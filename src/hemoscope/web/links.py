@@ -100,6 +100,7 @@ class Links:
     def _receiver(self) -> "Receiver":
         from hemoscope.store.receiving import Receiver  # imports polars, which a restart should not wait for
 
+        self._store.screen_cbc({"hb": 140, "wbc": 6, "plt": 250})  # or the first result would wait for the model
         return Receiver(self._store, self._settings.reading, partial(log_failure, "Reading a message"))
 
     def _keep(self, messages: Sequence[Incoming]) -> None:

@@ -15,7 +15,7 @@ from unittest import mock
 
 from hemoscope.film.pool import usable_cores
 from hemoscope.models.card import find_cards
-from hemoscope_lab.bench import archives, features, live, served, yardstick
+from hemoscope_lab.bench import archives, features, links, live, served, yardstick
 from hemoscope_lab.bench.inputs import Inputs
 from hemoscope_lab.bench.page import part_table
 from hemoscope_lab.bench.rows import Row
@@ -33,6 +33,7 @@ MEASURES: dict[str, Callable[[Workload], Iterator[Row]]] = {
     "report": features.report,
     "http": served.http,
     "service": served.service,
+    "links": links.links,
     "memory": features.memory,
     "soak": served.soak,
 }

@@ -13,15 +13,20 @@ import httpx
 HEMOSCOPE = [sys.executable, "-c", "from hemoscope.cli.main import main; main()"]
 
 
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return int(free.getsockname()[1])
+
+
 class RunningServer:
-    def __init__(self, home: Path, *options: str, database_url: str = "") -> None:
+    def __init__(self, home: Path, *options: str, database_url: str = "", lis_url: str = "") -> None:
         self.home = home
         self.log = home.with_name(f"{home.name}.log")
         # Nothing of the user's own set-up may be used: not their database, and not their alert addresses.
         own = {name: value for name, value in os.environ.items() if not name.startswith("HEMOSCOPE_")}
         self._environment = own | {"HEMOSCOPE_HOME": str(home), "HEMOSCOPE_DATABASE_URL": database_url}
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            port = free.getsockname()[1]
+        self._environment["HEMOSCOPE_LIS_URL"] = lis_url
+        port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         self._serve = [*HEMOSCOPE, "serve", "--port", str(port), *options]
         self.token = subprocess.check_output([*HEMOSCOPE, "token", "bench"], env=self._environment, text=True).strip()

@@ -38,6 +38,8 @@ class Sizes(NamedTuple):
     request_seconds: float = 6
     relabels: int = 15
     stored_cases: int = 100_000
+    link_messages: int = 2000
+    stored_samples: int = 1_000_000
     soak_clients: int = 20
     soak_seconds: float = 300
     soak_kills: int = 10
@@ -64,6 +66,8 @@ QUICK = Sizes(
     request_seconds=1,
     relabels=2,
     stored_cases=100,
+    link_messages=40,
+    stored_samples=200,
     soak_clients=2,
     soak_seconds=2,
     soak_kills=1,

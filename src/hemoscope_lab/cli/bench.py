@@ -20,6 +20,7 @@ PARTS = (
     "report",
     "http",
     "service",
+    "links",
     "memory",
     "soak",
 )

@@ -33,7 +33,7 @@ def test_a_result_arrives_is_phoned_and_is_logged(page, service):
     expect(page.get_by_text("No sample in the last 24 hours")).to_be_visible()
     port = service.links.listeners["mllp"].port
     send_hl7(port, orm("S1", name="<b>Doe</b>"), oru("S1", PLT=9), oru("S2", "P2"), b"nonsense")
-    expect(page.get_by_role("row", name="S1")).to_contain_text("P1 · <b>Doe</b>")
+    expect(page.get_by_role("row", name="S1")).to_contain_text("<b>Doe</b>")
     press(page, "Acknowledge")
     page.get_by_label("They read the result back").check()
     record_call(page)

@@ -1,6 +1,7 @@
 // One tube in full, and the ways from a barcode to a tube or its film.
 
 import { clashNotice, conditions, earlierCounts } from "../history/patient.js";
+import { acknowledgeButton } from "../lib/alerts.js";
 import { ask, formData, write } from "../lib/api.js";
 import { button, dialog, fill, formDialog, h } from "../lib/dom.js";
 import { inPageWords } from "../lib/reading-options.js";
@@ -9,11 +10,14 @@ import { badge, moment } from "../lib/words.js";
 
 const openCase = ({ id }) => (location.hash = `#/cases/${id}`);
 
+export const callButton = (sample, then) =>
+  acknowledgeButton({ id: sample.alert, title: sampleName(sample), text: sample.alert_text }, then);
+
 export async function openFilm(sample) {
   openCase(sample.case ?? (await write("POST", `/cbc-lists/${sample.list_id}/samples/${sample.row}/case`)));
 }
 
-/** Says whether the barcode named one tube. One that still needs a call is shown first, so that it is not missed. */
+/** Says whether the barcode named one tube. One that needs a call first is shown, so that the call is not missed. */
 export async function scan(barcode, reload) {
   const { samples, cases } = await ask("/today/scan", { barcode });
   const [sample, older] = samples;
@@ -46,16 +50,16 @@ export async function showSample(sample, reload) {
     fill(
       content,
       clashNotice(history),
-      about(sample),
+      about(sample, changed),
       section(earlierCounts(history)),
       section(conditions(history, changed)),
     );
   };
   await draw();
-  dialog(sampleName(sample), () => content, ".wide");
+  dialog(sampleName(sample), () => content, ".wide").scrollTop = 0;
 }
 
-function about(sample) {
+function about(sample, changed) {
   const { patient_name, patient_id, sex, born, ward, collected_at, findings, flags, problems, caveats } = sample;
   const who = [patient_name, patient_id, sex, born && `born ${born}`, ward, collected_at && moment(collected_at)];
   const value = ({ name, text, unit }) => h("div", h("small", name), h("strong", text), h("small", unit));
@@ -63,7 +67,7 @@ function about(sample) {
   const calling = sample.tasks.includes("call");
   return [
     h("p.muted", who.filter(Boolean).join(" · ")),
-    calling && h(".alert", h("p.grow", h("strong", "Nobody has phoned this result yet."))),
+    calling && h(".alert", h("p.grow", h("strong", "Nobody has phoned this result yet.")), callButton(sample, changed)),
     sample.withdrawn && h("p.problem", "The analyzer has withdrawn this result."),
     h(".row.spread", h(".cbc-values", mainValues(sample).map(value)), film),
     findings.map(({ level, text }) => (level === "none" ? h("small", text) : h("p", badge(level), " ", text))),

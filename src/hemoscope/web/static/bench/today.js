@@ -1,6 +1,6 @@
 // The live page of the bench: what needs a call, a rerun or a film, and what is done.
 
-import { acknowledgeButton, acknowledged } from "../lib/alerts.js";
+import { acknowledged } from "../lib/alerts.js";
 import { ask, write } from "../lib/api.js";
 import { attempt, button, fill, h, switcher, table, toast } from "../lib/dom.js";
 import { isTyping } from "../lib/gestures.js";
@@ -9,7 +9,7 @@ import { inPageWords } from "../lib/reading-options.js";
 import { VALUES, sampleName, valueText } from "../lib/samples.js";
 import { number, shortMoment, statBadge } from "../lib/words.js";
 import { LIS_STATES, linkNotices } from "../links/notices.js";
-import { offerFilm, openFilm, scan, showSample } from "./sample.js";
+import { callButton, offerFilm, openFilm, scan, showSample } from "./sample.js";
 
 const TASKS = { call: "Call", rerun: "Rerun", film: "Film", look: "Look", done: "Done" };
 const COLUMNS = ["hb", "wbc", "plt"];
@@ -83,14 +83,14 @@ const valueHeader = (key) => [VALUES[key][0], h("small", VALUES[key][1])];
 
 function sampleLine(sample, reload) {
   const { tasks, stat, run, patient_id, patient_name, ward, received_at, collected_at } = sample;
-  const who = [patient_id !== sample.id && patient_id, patient_name].filter(Boolean).join(" · ");
+  const who = [patient_id !== sample.id && patient_id, patient_name].map((text) => text && h("small", text));
   const value = (key) => h("td.value", h("span.folded", `${VALUES[key][0]} `), valueText(sample, key));
   const name = button(sampleName(sample), () => showSample(sample, reload), ".link", { "data-key": `show ${run}` });
   const chips = tasks.map((task) => h(`span.badge.task-${task}`, TASKS[task]));
   return h(
     `tr${tasks[0] === "done" ? ".finished" : ""}`,
     h("td", h(".row", chips, tasks[0] !== "done" && statBadge(stat && "stat"))),
-    h("td.id", name, h("small", who)),
+    h("td.id", name, who),
     h("td.id", h("span", ward), h("small", shortMoment(collected_at ?? received_at))),
     COLUMNS.map(value),
     h("td.wide", why(sample)),
@@ -102,11 +102,11 @@ function why(sample) {
   const { tasks, level, advice, headline, result, findings, problems, runs, withdrawn, alert_text } = sample;
   const lis = sample.case?.lis?.state;
   const explained = Object.values(sample.explained)[0];
-  const words = headline || (advice ? "" : (findings[0]?.headline ?? result));
+  const words = headline || (findings[0]?.headline ?? result);
   return [
     withdrawn
       ? h("p", "The analyzer withdrew this result.")
-      : h("p", tasks[0] !== "done" && advice && [h("strong", advice), " "], words),
+      : [tasks[0] !== "done" && advice && h("p", h("strong", advice)), h("p", words)],
     tasks.includes("call") && level !== "urgent" && h("small.problem", alert_text),
     runs > 1 && h("small", `The latest of ${runs} runs.`),
     explained && h("small", explained),
@@ -120,9 +120,8 @@ function actions(sample, reload) {
   const mark = (method) => () => write(method, `/runs/${run}/done`).then(reload);
   const keyed = (text, action, style) => button(text, action, style, { "data-key": `${text} ${run}` });
   const stage = sample.case?.stage === "signed" ? "Film signed" : "Film open";
-  const about = { id: alert, title: sampleName(sample), text: sample.alert_text };
   return [
-    alert && (acknowledged_by ? acknowledged(alert, acknowledged_by, reload) : acknowledgeButton(about, reload)),
+    alert && (acknowledged_by ? acknowledged(alert, acknowledged_by, reload) : callButton(sample, reload)),
     sample.case
       ? h("a.film", { href: `#/cases/${sample.case.id}` }, stage)
       : tasks.includes("film") && keyed("Start film", () => openFilm(sample), ".small"),

@@ -5,7 +5,7 @@ import { ask } from "../lib/api.js";
 import { attempt, fill, h } from "../lib/dom.js";
 import { moment, number } from "../lib/words.js";
 
-const CELLS_SHOWN = 8;
+const CELLS_SHOWN = 6;
 const COMPARED = ["white", "red"];
 
 export function filmsSideBySide(review, thumbnails, { specimens }, signal) {

@@ -41,7 +41,7 @@ export async function inboxPage({ signal, visit }) {
   return h(".page", h(".page-head", h("h1", "Inbox")), list.element);
 }
 
-function messageLine({ number, state, received_at, link, sender, note, repeats, list_id, whole }, reload) {
+function messageLine({ number, state, received_at, link, sender, note, repeats, list_id, tube, whole }, reload) {
   const action = (text, run) => button(text, run, ".small", { "data-key": `${text} ${number}` });
   const post = (what) => () => write("POST", `/inbox/${number}/${what}`).then(reload);
   const actions = [
@@ -54,7 +54,7 @@ function messageLine({ number, state, received_at, link, sender, note, repeats, 
     h("td", badge(...STATES[state])),
     h("td", moment(received_at), repeats > 0 && h("small", `and ${count(repeats, "repeat")}`)),
     h("td.id", h("span", sender), h("small", LINK_NAMES[link])),
-    h("td.wide", list_id ? h("a", { href: `#/cbc/${list_id}` }, note) : note),
+    h("td.wide", list_id ? h("a", { href: `#/cbc/${list_id}` }, note, tube && ` of ${tube}`) : note),
     h("td", h(".row", actions)),
   );
 }
