@@ -30,20 +30,26 @@ def test_known_sickle_cell_disease_stops_the_film_and_not_the_call():
     sample = counted(hb=62, rdw=24)
     known = judged(sample, ["sickle_cell"])
     assert (sample.action, known.action, known.level) == ("phone, film", "phone", "urgent")
-    assert "known sickle-cell disease" in known.findings[0].text
+    assert "has sickle-cell disease" in known.findings[0].text
     assert rescreen(Sample.from_dict(known.to_stored())) == known
     assert "film" in judged(counted(hb=75, rdw=24, plt=90), ["sickle_cell"]).action
 
 
 @settings(max_examples=25, deadline=None, derandomize=True)
 @given(st.integers(30, 220), st.floats(0.3, 90), st.integers(3, 1400), st.booleans())
-def test_nothing_explains_an_urgent_finding_away(hb, wbc, plt, clumps):
+def test_nothing_explains_a_critical_value_away(hb, wbc, plt, clumps):
+    def critical(sample):
+        return [(f.code, f.level, f.evidence, f.action) for f in sample.findings if f.code.startswith("critical")]
+
     sample = counted(hb=hb, wbc=round(wbc, 1), plt=plt, flags="PLT Clumps?" * clumps)
-    known = judged(sample, CONDITIONS, [film(sample)])
-    urgent = [
-        [(f.code, f.evidence, f.action) for f in each.findings if f.level == "urgent"] for each in (sample, known)
-    ]
-    assert urgent[0] == urgent[1]
+    assert critical(judged(sample, CONDITIONS, [film(sample)])) == critical(sample)
+
+
+def test_a_known_leukemia_explains_the_screen_s_call_until_blasts_or_low_platelets_appear():
+    for change, level in (({}, "review"), ({"flags": "Blasts?"}, "urgent"), ({"plt": 60}, "urgent")):
+        sample = counted(**{"hb": 95, "wbc": 45, "plt": 120} | change)
+        known = judged(sample, ["cll"])
+        assert (sample.level, known.level, known.action == "review") == ("urgent", level, level == "review")
 
 
 def test_a_filmed_result_needs_no_second_film_until_it_changes():

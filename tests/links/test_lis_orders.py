@@ -35,5 +35,7 @@ def test_an_admission_only_describes_the_patient_and_a_merge_is_refused():
     assert read_orders(message("ADT^A08", "PV1|1|I|W2")) == [LisOrder(patient)]
     with pytest.raises(InputError, match="never merged"):
         read_orders(message("ADT^A40", "MRG|P2"))
+    with pytest.raises(InputError, match="query"):
+        read_orders(message("ORM^O01", "ORC|RF||S1"))
     with pytest.raises(InputError, match="no patient"):
         read_orders("MSH|^~\\&|LIS||||2027||ORM^O01|1|P|2.5.1\rNTE|1")

@@ -4,6 +4,7 @@ from datetime import timedelta
 
 from links.peers import fhir_lis, mllp_lis, orm, oru, until
 
+from hemoscope.links.settings import LinkSettings
 from hemoscope.store import lis_outbox, schema
 
 
@@ -55,14 +56,12 @@ def test_a_weekend_s_outage_is_outlasted_and_a_start_resumes_at_once(lab):
             db.execute(schema.lis_messages.update().values(attempts=5000, queued_at=schema.now() - timedelta(days=3)))
         send(lab)
         assert lab.get("/links")["lis"]["waiting"] == 1
-        lab.restart()
-        lab.links.listeners, listeners = {}, lab.links.listeners
+        lab.restart(links=LinkSettings())
         lab.links.start()
         try:
             until(lambda: lab.get(f"/cases/{case_id}")["lis"]["state"] == "sent")
         finally:
             lab.links.stop()
-            lab.links.listeners = listeners
     assert len(lis.received) == 2
 
 

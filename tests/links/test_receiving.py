@@ -8,10 +8,12 @@ import pytest
 import sqlalchemy as sa
 from links.peers import ACK, orm, oru, send_astm, send_hl7
 
+from hemoscope.core.errors import InputError
 from hemoscope.links import simulator
 from hemoscope.links.folder import WatchedFolder
 from hemoscope.links.settings import LinkSettings
 from hemoscope.store import context, inbox, schema
+from hemoscope.web.links import Links
 
 
 def watch(lab, folder):
@@ -78,8 +80,15 @@ def test_an_open_case_follows_its_count_and_a_signed_one_is_told(lab):
     signed = lab.sign(lab.film("S2"))["id"]
     lab.receive(oru("S1", status="C", PLT=160), oru("S2", "P2", status="C", PLT=6))
     views = [lab.get(f"/cases/{each}/review") for each in (early, signed)]
-    assert [(view["cbc"]["values"]["plt"], view["cbc_replaced"]) for view in views] == [(160, False), (60, True)]
+    assert [(view["cbc"]["values"]["plt"], view["cbc_news"]) for view in views] == [(160, None), (60, "corrected")]
     assert list(lab.alerts()) == ["S2"] and lab.today()["S2"]["tasks"][0] == "call"
+    lab.receive(oru("S1", PLT=170))
+    assert lab.get(f"/cases/{early}")["cbc_news"] == "rerun"
+    views = [lab.post(f"/cases/{view['id']}/cbc/latest?revision={view['revision']}") for view in views]
+    assert [(view["cbc"]["values"]["plt"], view["cbc_news"], view["stage"]) for view in views] == [
+        (170, None, "open"),
+        (6, None, "amending"),
+    ]
 
 
 @pytest.mark.parametrize("order_first", [True, False])
@@ -131,6 +140,12 @@ def test_a_growing_file_gives_each_sample_once(lab, tmp_path):
     assert {name: each["runs"] for name, each in lab.today().items()} == {"C1": 1, "C2": 1, "S1": 1}
     assert list(lab.alerts()) == ["C1"]
     assert [each["id"] for each in lab.get("/cbc-lists")[0]["summary"]["set_aside"]] == ["QC-1"]
+
+
+def test_the_watched_folder_must_exist_and_not_hold_our_own_data(lab, tmp_path):
+    for folder, cause in ((tmp_path / "absent", "no such folder"), (lab.store.home.parent, "own data")):
+        with pytest.raises(InputError, match=cause):
+            Links(lab.store, LinkSettings(watch=folder), None, print)
 
 
 def test_deleting_a_day_erases_its_messages_and_they_do_not_come_back(lab):

@@ -30,19 +30,24 @@ _STRAINED_MARROW = ("hb_low", "rdw_high", "nrbc_pct_high", "retic_high", "flag_n
 class Condition:
     name: str
     explains: tuple[str, ...]  # the codes of findings
+    # It explains the leukemia screen's call while the platelets are at least this, since malaria and a failing marrow
+    # lower them. None if it never does.
+    screen_from_plt: float | None = None
 
 
 CONDITIONS = {
-    "sickle_cell": Condition("sickle-cell disease", (*_STRAINED_MARROW, "mcv_low", "mcv_high")),
-    "thalassemia": Condition("thalassemia", (*_STRAINED_MARROW, "mcv_low", "flag_fragments")),
+    "sickle_cell": Condition("sickle-cell disease", (*_STRAINED_MARROW, "mcv_low", "mcv_high"), 100),
+    "thalassemia": Condition("thalassemia", (*_STRAINED_MARROW, "mcv_low", "flag_fragments"), 100),
     "iron_deficiency": Condition("iron deficiency", ("hb_low", "mcv_low", "rdw_high")),
     "macrocytosis": Condition("macrocytosis", ("mcv_high",)),
     "low_platelets": Condition("chronic thrombocytopenia", ("plt_low", "flag_platelets")),
     "neutropenia": Condition("chronic neutropenia", ("wbc_low", "neut_low")),
-    "chemotherapy": Condition("chemotherapy", ("wbc_low", "neut_low", "plt_low", "hb_low", "mcv_high", "rdw_high")),
-    "cll": Condition("chronic lymphocytic leukemia", ("wbc_high", "lym_high", "flag_variant_lymphocytes")),
+    "chemotherapy": Condition(
+        "ongoing chemotherapy", ("wbc_low", "neut_low", "plt_low", "hb_low", "mcv_high", "rdw_high"), 0
+    ),
+    "cll": Condition("chronic lymphocytic leukemia", ("wbc_high", "lym_high", "flag_variant_lymphocytes"), 100),
     "myeloproliferative": Condition(
-        "myeloproliferative neoplasm", ("wbc_high", "neut_high", "baso_high", "plt_high", "hb_high")
+        "myeloproliferative disease", ("wbc_high", "neut_high", "baso_high", "plt_high", "hb_high"), 100
     ),
 }
 
@@ -58,12 +63,16 @@ class EarlierFilm:
 
 def explanations(sample: Sample, conditions: Iterable[str], films: Sequence[EarlierFilm]) -> dict[str, str]:
     """A sentence for each code of a finding that needs no film in this sample."""
-    found = {}
+    found, platelets = {}, sample.values.get("plt", -1)
+    blasts = any(each.code in ("flag_blasts", "blasts_reported") for each in sample.findings)
     for film in films:
         for code in _filmed(sample, film):
             found[code] = f"No new film is needed: that of {film.name} was made for the same finding."
     for condition in (CONDITIONS[key] for key in conditions):
-        found |= dict.fromkeys(condition.explains, f"No new film is needed: the patient has known {condition.name}.")
+        reason = f"No new film is needed: the patient has {condition.name}."
+        found |= dict.fromkeys(condition.explains, reason)
+        if not blasts and condition.screen_from_plt is not None and platelets >= condition.screen_from_plt:
+            found["leukemia"] = reason
     return found
 
 

@@ -12,7 +12,7 @@ _OF_ANOTHER_PERSON = ("identity", "other_person", "delta_mcv")  # then nothing k
 
 
 def without_repeat_films(remarks: pl.DataFrame, explained: Sequence[Mapping[str, str]]) -> pl.DataFrame:
-    """`explained` has each sample's `explanations`. A finding that then asks for nothing becomes a note."""
+    """`explained` has each sample's `explanations`. A finding that then asks for nothing goes down one level."""
     if not any(explained):
         return remarks
     lines = remarks.to_dicts()
@@ -24,5 +24,6 @@ def without_repeat_films(remarks: pl.DataFrame, explained: Sequence[Mapping[str,
             advice = Advice(advice.without("film").steps)
             line |= {"advice": json.dumps(advice.to_dict()), "ending": f"{advice.ending} "}
             line["detail"] = f"{line['detail']} {reason}".strip()
-            line["level"] = "none" if line["level"] == "review" and not advice.steps else line["level"]
+            if not advice.steps:
+                line["level"] = "review" if line["level"] == "urgent" else "none"
     return pl.DataFrame(lines, remarks.schema).sort("index", "level", maintain_order=True)

@@ -79,6 +79,8 @@ class _Message:
 
     def _order(self, segment: Segment) -> None:
         common = segment.fields[0] == "ORC"
+        if common and segment.first(1) == "RF":
+            raise InputError("It is an analyzer's query for an order, and those are not answered. Turn them off.")
         earlier = self._orders.pop() if self._awaits_request and not common else LisOrder()
         self._awaits_request = common
         tube = self._leading_tube or LisOrder()
@@ -122,7 +124,7 @@ def _name(parts: list[str]) -> str:
 
 
 def _time(text: str) -> datetime | None:
-    found = re.fullmatch(r"(\d{8})(\d\d|\d{4}|\d{6})?(?:\.\d+)?([+-]\d{4})?", text)
+    found = re.fullmatch(r"((?:19|20)\d{6})(\d\d|\d{4}|\d{6})?(?:\.\d+)?([+-]\d{4})?", text)
     try:
         return found and datetime.fromisoformat(f"{found[1]}T{found[2] or '00'}{found[3] or ''}")
     except ValueError:

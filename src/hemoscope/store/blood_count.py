@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import date, datetime
 from typing import Any
 
-from hemoscope.cbc.identity import disagreement
+from hemoscope.cbc.identity import disagreement, iso
 from hemoscope.cbc.sample import Sample
 from hemoscope.store import context
 from hemoscope.store.details import Details
@@ -12,15 +12,19 @@ from hemoscope.store.store import Store
 from hemoscope.store.tubes import Tube, check_same_specimen
 
 
-def stored_cbc(store: Store, as_read: Sample, details: Details, case_created_at: datetime) -> dict[str, Any]:
+def stored_cbc(
+    store: Store, as_read: Sample | None, details: Details, case_created_at: datetime
+) -> dict[str, Any] | None:
     """What a case keeps: the sample as its file gave it, and as it is screened for this patient."""
+    if as_read is None:
+        return None
     check_same_specimen(details, as_read)
-    tube, born = Tube.of_case(details, as_read), details.birth_date and details.birth_date.isoformat()
+    tube, born = Tube.of_case(details, as_read), iso(details.birth_date)
     known = replace(
         as_read,
         id=tube.specimen_id or as_read.id,
         patient_id=tube.patient_id or None,
-        collected_at=as_read.collected_at or (details.collected_at and details.collected_at.isoformat()),
+        collected_at=as_read.collected_at or iso(details.collected_at),
         age_years=details.age_on(date.today()) if as_read.age_years is None else as_read.age_years,
         sex=as_read.sex or details.sex,
         born=as_read.born or born,

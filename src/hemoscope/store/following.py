@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import timedelta
+from typing import Any, Literal
 
 import sqlalchemy as sa
 
@@ -12,6 +13,7 @@ from hemoscope.links.orders import LisOrder
 from hemoscope.store import alerting, context, intake, lis_orders, runs, specimens
 from hemoscope.store.accounts import User
 from hemoscope.store.blood_count import stored_cbc
+from hemoscope.store.case import Case, case_record
 from hemoscope.store.database import Record, select_among
 from hemoscope.store.details import Details
 from hemoscope.store.errors import Conflict
@@ -35,6 +37,28 @@ def follow_runs(store: Store, db: sa.Connection, new: list[Record], successors: 
         _give_run(store, db, case, successors[case.run])
 
 
+def count_news(db: sa.Connection, case: Record) -> Literal["corrected", "rerun"] | None:
+    """What the analyzer has said of the case's tube since the run that the case holds."""
+    own = db.execute(sa.select(*runs_table.c["replaced", "created_at"]).where(runs_table.c.id == case.run)).first()
+    if own is None or own.replaced:
+        return "corrected" if own else None
+    latest = _latest_run(db, case.specimen)
+    return "rerun" if case.stage != "signed" and latest and latest.created_at > own.created_at else None
+
+
+def take_latest_run(store: Store, case_id: str, user: User, seen: int) -> Case:
+    """If all of its tube's runs were withdrawn, the case is left without a count."""
+    with store.database.reading() as db:
+        run = _latest_run(db, case_record(db, case_id).specimen)
+    cbc = intake.Cbc([Sample.from_dict(run.sample)], run_id=run.id) if run else None
+    return intake.set_cbc(store, case_id, user, seen, cbc)
+
+
+def _latest_run(db: sa.Connection, specimen: str) -> Any:
+    standing = runs_table.select().where(runs_table.c.specimen == specimen, ~runs_table.c.replaced)
+    return db.execute(standing.order_by(runs_table.c.created_at.desc()).limit(1)).first()
+
+
 def follow_orders(store: Store, orders: Collection[LisOrder]) -> None:
     """For an order that comes after its tube."""
     with store.database.reading() as db:
@@ -48,7 +72,7 @@ def follow_orders(store: Store, orders: Collection[LisOrder]) -> None:
             old, cbc = Details.model_validate(case.details), case.cbc and Sample.from_dict(case.cbc["as_read"])
             if (details := lis_orders.completed_details(db, old, cbc, case.created_at)) != old:
                 with suppress(Conflict), _editing(store, db, case.id, _LIS) as edit:
-                    intake.refile(edit, details, cbc and stored_cbc(store, cbc, details, case.created_at), case.run)
+                    intake.refile(edit, details, stored_cbc(store, cbc, details, case.created_at), case.run)
                     edit.record("details", "Filled in details from the order", after=edit.values["details"])
 
 
@@ -74,7 +98,7 @@ def _give_run(store: Store, db: sa.Connection, case: Record, run_id: str | None)
     stored = run_id and db.scalar(sa.select(runs_table.c.sample).where(runs_table.c.id == run_id))
     # If the case's ids contradict the run's, it stays in the day's list, where the clash is shown.
     with suppress(Conflict), _editing(store, db, case.id, _ANALYZER) as edit:
-        counts = stored_cbc(store, Sample.from_dict(stored), details, case.created_at) if stored else None
+        counts = stored_cbc(store, Sample.from_dict(stored) if stored else None, details, case.created_at)
         intake.refile(edit, details, counts, run_id)
         intake.record_cbc(edit, counts)
 

@@ -34,7 +34,7 @@ def history(db: sa.Connection, specimen: str) -> dict[str, Any]:
     films = {row.specimen: row for row in select_among(db, newest_first, cases.c.specimen, found)}
     people = {key: _person(counts.get(key), films.get(key)) for key in found}
 
-    def line(row: Record) -> dict[str, Any]:
+    def line(row: Any) -> dict[str, Any]:
         count, film, person = counts.get(row.id), films.get(row.id), people[row.id]
         return {
             "specimen_id": row.label,

@@ -42,10 +42,10 @@ def create_case(
     store: Store, user: User, details: Details, uploads: Sequence[Upload] = (), cbc: Cbc | None = None
 ) -> Received:
     """Returns once the case and its files are on disk. A repeated request gives the first one's case."""
-    sample = cbc and sample_of_case(cbc.samples, details, cbc.row)
+    sample = sample_of_case(cbc.samples, details, cbc.row) if cbc else None
     with store.database.reading() as db:
         details = lis_orders.completed_details(db, details, sample, now())
-    counts = sample and stored_cbc(store, sample, details, now())
+    counts = stored_cbc(store, sample, details, now())
     case_id, request_key = new_id(), user.request and user.request.key
     with store.originals.staging(uploads) as staged:
         try:
@@ -97,7 +97,7 @@ def set_details(store: Store, case_id: str, user: User, seen: int, given: Mappin
         sample, created_at = cbc and Sample.from_dict(cbc["as_read"]), edit.before.created_at
         if "specimen_id" in changes:
             details = lis_orders.completed_details(edit.db, details, sample, created_at)
-        counts = sample and stored_cbc(store, sample, details, created_at)
+        counts = stored_cbc(store, sample, details, created_at)
         refile(edit, details, counts, edit.before.run)
         said = (f"{name.replace('_', ' ')} from {_shown(old.get(name))} to {_shown(changes[name])}" for name in changes)
         edit.record("details", "Changed " + "; ".join(said), before=old, after=edit.values["details"])
@@ -110,9 +110,8 @@ def set_cbc(store: Store, case_id: str, user: User, seen: int, cbc: Cbc | None) 
     with store.editing(case_id, user, seen) as edit:
         conflicts.check_unchanged(edit.before, seen, ["cbc"])
         details = Details.model_validate(edit.before.details)
-        counts = cbc and stored_cbc(
-            store, sample_of_case(cbc.samples, details, cbc.row), details, edit.before.created_at
-        )
+        sample = sample_of_case(cbc.samples, details, cbc.row) if cbc else None
+        counts = stored_cbc(store, sample, details, edit.before.created_at)
         refile(edit, details, counts, cbc.run_id if cbc else None)
         if counts:
             filing.retire_former_run(edit.db, edit.before)

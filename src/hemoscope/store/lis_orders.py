@@ -8,7 +8,7 @@ from typing import Any
 import sqlalchemy as sa
 from pydantic import TypeAdapter
 
-from hemoscope.cbc.identity import age_on, disagreement
+from hemoscope.cbc.identity import age_on, disagreement, iso
 from hemoscope.cbc.sample import Sample
 from hemoscope.links.orders import LisOrder
 from hemoscope.store import specimens
@@ -69,7 +69,7 @@ def doubt(sample: Sample, order: LisOrder) -> str:
     person = order.patient
     if differ(sample.patient_id or "", person.id):
         return f"The order is for patient {person.id}, and the count for {sample.patient_id}"
-    clash = disagreement(sample, Sample(sex=person.sex, born=person.born and person.born.isoformat()))
+    clash = disagreement(sample, Sample(sex=person.sex, born=iso(person.born)))
     return clash and f"The LIS gives this patient another {clash}"
 
 
@@ -80,13 +80,13 @@ def completed_sample(sample: Sample, order: LisOrder | None) -> Sample:
     if headline := doubt(sample, order):
         return sample.doubting(headline)
     person = order.patient
-    collected_at = sample.collected_at or (order.collected_at and order.collected_at.isoformat())
+    collected_at = sample.collected_at or iso(order.collected_at)
     age = _age(person.born, datetime.fromisoformat(collected_at) if collected_at else None)
     return replace(
         sample,
         patient_id=sample.patient_id or person.id or None,
         sex=sample.sex or person.sex,
-        born=sample.born or (person.born and person.born.isoformat()),
+        born=sample.born or iso(person.born),
         age_years=age if sample.age_years is None else sample.age_years,
         ward=sample.ward or person.ward or None,
         collected_at=collected_at,
@@ -97,7 +97,7 @@ def completed_details(db: sa.Connection, details: Details, cbc: Sample | None, s
     """With its blanks filled from the tube's order, unless that is of somebody else."""
     tube = Tube.of_case(details, cbc)
     order = of_tubes(db, [(tube, seen_at)])[0]
-    typed = Sample(patient_id=tube.patient_id, sex=details.sex, born=details.birth_date and str(details.birth_date))
+    typed = Sample(patient_id=tube.patient_id, sex=details.sex, born=iso(details.birth_date))
     if order is None or doubt(typed, order) or (cbc and doubt(cbc, order)):
         return details
     person = order.patient

@@ -79,7 +79,7 @@ def of_case(db: sa.Connection, case: Record, *, set_up: bool) -> dict[str, Any] 
 def standing(db: sa.Connection) -> dict[str, Any]:
     """What waits, what was rejected, and the last answer."""
     count, since = db.execute(sa.select(sa.func.count(), sa.func.min(lis_messages.c.queued_at)).where(_WAITING)).one()
-    titled = sa.select(*_SHOWN, cases.c.summary["specimen_id"].as_string().label("title")).join(cases)
+    titled = sa.select(*_SHOWN, cases.c.details["specimen_id"].as_string().label("title")).join(cases)
     rejected = db.execute(titled.where(_REJECTED).order_by(lis_messages.c.turn).limit(_MOST_SHOWN))
     last = titled.where(lis_messages.c.answered_at.is_not(None)).order_by(lis_messages.c.answered_at.desc())
     return {

@@ -39,6 +39,7 @@ def new_run(sample: Sample, specimen: str, mark: str) -> dict[str, Any]:
         "sample": sample.to_stored(),
         "level": sample.level,
         "priority": sample.priority,
+        "action": sample.action,
         "needs_film": "film" in (sample.action or ""),
         "search": searchable(tube.specimen_id, tube.patient_id),
     }
@@ -63,10 +64,6 @@ def record(db: sa.Connection, samples: Sequence[Sample], source: str, judged: Se
     insert_all(db, runs, rows)
     known |= {row["fingerprint"]: row["id"] for row in rows}
     return [known[mark] for mark in marks]
-
-
-def is_replaced(db: sa.Connection, run_id: str | None) -> bool:
-    return bool(run_id and db.scalar(sa.select(runs.c.replaced).where(runs.c.id == run_id)))
 
 
 def forget_unused(db: sa.Connection, ids: Iterable[str]) -> None:

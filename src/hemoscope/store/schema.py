@@ -134,6 +134,7 @@ runs = sa.Table(
     # From `sample`, for sorting and searching.
     _required("level", sa.Text),
     _required("priority", sa.Float),
+    sa.Column("action", sa.Text),
     _required("needs_film", sa.Boolean),
     _required("search", sa.Text),
 )

@@ -20,9 +20,9 @@ from hemoscope.store.search import matching
 Task = Literal["call", "rerun", "film", "look", "done"]
 TASKS: tuple[Task, ...] = ("call", "rerun", "film", "look", "done")
 _FOUND_BY_SCAN = 7 * ON_THE_BENCH
-_LIGHT = runs.c["id", "specimen", "created_at", "level", "priority", "needs_film", "replaced", "done_by"]
-_RUNS = sa.select(*_LIGHT, runs.c.sample["action"].as_string().label("action"), specimens_table.c.folded_label)
-_LISTED_RUNS = _RUNS.join(specimens_table).where(sa.exists().where(list_rows.c.run == runs.c.id))
+_LIGHT = runs.c["id", "specimen", "created_at", "level", "priority", "action", "needs_film", "replaced", "done_by"]
+_RUNS = sa.select(*_LIGHT, specimens_table.c.folded_label)
+_LISTED_RUNS: Any = _RUNS.join(specimens_table).where(sa.exists().where(list_rows.c.run == runs.c.id))
 
 
 @dataclass

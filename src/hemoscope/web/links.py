@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import sqlalchemy as sa
 
+from hemoscope.core.errors import InputError
 from hemoscope.links import astm, mllp
 from hemoscope.links.folder import WatchedFolder
 from hemoscope.links.incoming import Incoming, LinkName, NotKept
@@ -29,6 +30,8 @@ class Links:
     def __init__(self, store: Store, settings: LinkSettings, lis: Lis | None, alerted: Callable[[], None]) -> None:
         """`alerted` is called when there may be new alerts to send."""
         self.lis, self._store, self._settings, self._alerted = lis, store, settings, alerted
+        if settings.watch and store.home.resolve().is_relative_to(settings.watch.resolve()):
+            raise InputError(f"--watch {settings.watch}: hemoscope's own data is in there; choose another folder")
         self.folder = WatchedFolder(settings.watch, self._keep) if settings.watch else None
         ports: tuple[tuple[LinkName, int | None, Any], ...] = (
             ("mllp", settings.mllp_port, mllp.answer),
@@ -43,16 +46,17 @@ class Links:
         self._tidied_at = -float("inf")
         self.reader = Background("Reading the inbox", self.read_next)
         self.sender = Background("Sending to the LIS", self.send_next)
-        self._threads = [self.reader, self.sender, Background("Watching the folder", self._look)]
+        watcher = Background("Watching the folder", self._look)
+        self._running: list[Background | Listener] = [self.reader, self.sender, watcher, *self.listeners.values()]
 
     def start(self) -> None:
         with self._store.database.writing() as db:
             lis_outbox.resume(db)
-        for each in (*self._threads, *self.listeners.values()):
+        for each in self._running:
             each.start()
 
     def stop(self) -> None:
-        for each in (*self.listeners.values(), *self._threads):
+        for each in reversed(self._running):
             each.stop()
 
     def read_next(self) -> bool:

@@ -54,11 +54,13 @@ class Service:
 
     def start(self) -> None:
         deletion.tidy(self.store)
-        for each in (self.analysis, self._watcher, *self._senders, self.links):
+        for each in (self.analysis, self._watcher, *self._senders):
             each.start()
+        self.links.start()
 
     def stop(self) -> None:
-        for each in (self.links, self.analysis, self._watcher, *self._senders):
+        self.links.stop()
+        for each in (self.analysis, self._watcher, *self._senders):
             each.stop()
         self.store.database.close()
 

@@ -14,7 +14,7 @@ from hemoscope.core.opinion import Opinion
 from hemoscope.report.tables import result_tables
 from hemoscope.screening.entry_findings import is_entered
 from hemoscope.screening.ordering import highest_first
-from hemoscope.store import alerts, lis_outbox, review, runs, signing, specimens
+from hemoscope.store import alerts, following, lis_outbox, review, signing, specimens
 from hemoscope.store.accounts import User
 from hemoscope.store.case import Case
 from hemoscope.store.store import Store
@@ -34,14 +34,14 @@ def case_status(store: Store, case: Case) -> dict[str, Any]:
     with store.database.reading() as db:
         original = specimens.duplicated(db, [record]).get(case.id)
         lis = lis_outbox.of_case(db, record, set_up=store.channels.lis)
-        corrected = runs.is_replaced(db, record.run)
+        cbc_news = following.count_news(db, record)
     return {name: getattr(record, name) for name in _STATUS} | {
         "details": case.details.model_dump(mode="json"),
         "status": status,
         "error": next(reasons) if status == "failed" else None,
         "duplicate_of": original,
         "lis": lis,
-        "cbc_replaced": corrected,
+        "cbc_news": cbc_news,
     }
 
 

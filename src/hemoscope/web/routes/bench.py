@@ -5,10 +5,11 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Response
 from pydantic import BaseModel
 
-from hemoscope.store import calls, history, today, worklist
+from hemoscope.store import calls, following, history, today, worklist
 from hemoscope.store.case import case_record
 from hemoscope.store.details import Line
-from hemoscope.web.routes.common import Document, Search, Served, Someone
+from hemoscope.web import views
+from hemoscope.web.routes.common import Document, Revision, Search, Served, Someone
 
 router = APIRouter(tags=["The bench"])
 _Month = Annotated[str, Path(pattern=r"^2[01]\d\d-(0[1-9]|1[0-2])$", description="As 2027-01, in the server's time.")]
@@ -47,6 +48,12 @@ def mark_done(service: Served, user: Someone, run_id: str) -> None:
 def unmark_done(service: Served, user: Someone, run_id: str) -> None:
     with service.store.database.writing() as db:
         today.set_done(db, run_id, user, done=False)
+
+
+@router.post("/cases/{case_id}/cbc/latest")
+def take_latest_count(service: Served, user: Someone, case_id: str, revision: Revision) -> Document:
+    """Give the case its tube's latest run, as after a rerun or a correction. A signed case is then being amended."""
+    return views.review_view(service.store, following.take_latest_run(service.store, case_id, user, revision), user)
 
 
 @router.get("/cases/{case_id}/history")

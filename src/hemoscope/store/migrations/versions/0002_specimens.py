@@ -92,6 +92,7 @@ def _create_tables() -> None:
         text("specimen", index=True),
         sa.Column("created_at", sa.DateTime(), nullable=False, index=True),
         sa.Column("done_by", sa.Text()),
+        sa.Column("action", sa.Text()),
         sa.Column("fingerprint", sa.Text(), index=True),
         sa.Column("replaced", sa.Boolean(), nullable=False),
         sa.Column("priority", sa.Float(), nullable=False),

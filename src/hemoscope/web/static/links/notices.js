@@ -47,10 +47,15 @@ export function linkNotices({ links, inbox, lis }, reload) {
 }
 
 export function caseLinkNotices(review) {
-  const { id, lis, cbc_replaced } = review.view;
+  const { id, lis, cbc_news } = review.view;
   const reload = () => review.reload();
   const notice = (title, text, action) => h(".notice", h("p.grow", h("strong", title), " ", text), action);
-  const today = h("a", { href: "#/today" }, "Today’s samples");
+  const take = button(
+    review.locked ? "Amend to follow it" : "Follow it",
+    () => review.send("POST", "/cbc/latest"),
+    ".link",
+  );
+  const news = { corrected: "The analyzer corrected or withdrew this count.", rerun: "This tube was run again." };
   return [
     lis?.state === "rejected" && rejection(lis, reload),
     lis?.state === "waiting" &&
@@ -58,7 +63,6 @@ export function caseLinkNotices(review) {
       notice("Not yet in the LIS.", `${lis.error} It is tried again.`, sendButton("Try now", id, reload)),
     lis?.state === "unsent" &&
       notice("Not in the LIS.", "It was signed while none was set up.", sendButton("Send to the LIS", id, reload)),
-    cbc_replaced &&
-      notice("The blood count was corrected or withdrawn.", "This case holds the one from before.", today),
+    cbc_news && notice(news[cbc_news], "This case holds the earlier result.", take),
   ];
 }
