@@ -20,7 +20,7 @@ from hemoscope.film.learning import examples_in_folder
 from hemoscope.sites.examples import UNINFECTED, UNLABELLED
 from hemoscope_lab.evaluation.site_labs import Lab, lab_of, remembering
 from hemoscope_lab.evaluation.trial import Figure, Row, Trial, as_types, flagged
-from hemoscope_lab.evaluation.white import type_accuracy
+from hemoscope_lab.evaluation.white import five_type_accuracy
 from hemoscope_lab.metrics.classification import proportion
 
 SECTION, POOLED = "With a site profile", "unseen labs"
@@ -66,7 +66,7 @@ class _Study:
             answers = (self.pupil.cells.where(rows).label_names(), after.label_names())
             counts.append([*(int((as_types(names) != as_types(truth)).sum()) for names in answers), len(rows)])
             if np.unique(as_types(truth), return_counts=True)[1].max() >= _FEWEST_TO_BALANCE:
-                accuracies.append(type_accuracy(truth, after))
+                accuracies.append(five_type_accuracy(truth, after))
         return np.mean(counts, axis=0), accuracies
 
 
@@ -109,7 +109,7 @@ def _error_rows(source: str, taught: str, errors: np.ndarray, target: str) -> It
 def _unlabelled(source: str, study: _Study) -> Iterator[Row]:
     some = np.random.default_rng(0).permutation(len(study.teacher.labels))[:_UNLABELLED_CELLS]
     truth, cells = study.pupil.labels, study.pupil.read(study.teacher.examples(some, np.full(len(some), UNLABELLED)))
-    before, after = type_accuracy(truth, study.pupil.cells), type_accuracy(truth, cells)
+    before, after = five_type_accuracy(truth, study.pupil.cells), five_type_accuracy(truth, cells)
     yield Row(SECTION, source, UNLABELLED_ACCURACY, after)
     change = {"value": after["value"] - before["value"], "n": len(truth)}
     yield Row(SECTION, source, "change in balanced accuracy, unlabelled profile", change, "−0.5% or more")

@@ -48,9 +48,8 @@ def measure(trial: Trial) -> Iterator[Row]:
 
 
 def _unseen_lab(source: str, truth: np.ndarray, cells: Cells, target: str) -> Iterator[Row]:
-    is_normal = np.isin(as_types(truth), as_types(NORMAL_WHITE))
-    normal = cells.where(is_normal)
-    yield Row(SECTION, source, "balanced accuracy", type_accuracy(truth[is_normal], normal), target)
+    normal = cells.where(_is_normal(truth))
+    yield Row(SECTION, source, "balanced accuracy", five_type_accuracy(truth, cells), target)
     yield Row(SECTION, source, "normal cells called blasts", proportion(normal.has_label("blast")), "at most 2%")
     yield Row(SECTION, source, "normal cells flagged at k = 3", proportion(flagged(normal)), "at most 10%")
     for measure, labels, wanted in (
@@ -65,6 +64,14 @@ def _unseen_lab(source: str, truth: np.ndarray, cells: Cells, target: str) -> It
 def confusion(source: str, truth: np.ndarray, named: np.ndarray) -> Row:
     counts = {label: dict(Counter(named[truth == label].tolist())) for label in np.unique(truth).tolist()}
     return Row(CONFUSION, source, "", {"value": None, "counts": counts})
+
+
+def _is_normal(truth: np.ndarray) -> np.ndarray:
+    return np.isin(as_types(truth), as_types(NORMAL_WHITE))
+
+
+def five_type_accuracy(truth: np.ndarray, cells: Cells) -> Figure:
+    return type_accuracy(truth[_is_normal(truth)], cells.where(_is_normal(truth)))
 
 
 def type_accuracy(truth: np.ndarray, cells: Cells) -> Figure:
