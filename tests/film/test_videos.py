@@ -7,10 +7,12 @@ import pytest
 from film.stage_films import FILMING, FRAME_PX, stretch, window
 
 from hemoscope import analyze_film
+from hemoscope.core.cells import Cells
 from hemoscope.core.errors import InputError
 from hemoscope.core.place import Place
 from hemoscope.drawing.optics import as_jpeg
 from hemoscope.drawing.video import filmed, meander, write_video
+from hemoscope.film.repeats.marking import _clear_of_dust
 from hemoscope.images.jpeg import with_comment
 from hemoscope.images.video import read_frames
 
@@ -45,6 +47,11 @@ def test_a_white_cell_in_an_overlap_too_thin_for_a_proof_counts_once(tmp_path):
     cells = analyze_film(write_video(tmp_path / "film.avi", frames, 10)).film.cells
     at_the_seam = cells.is_kind("white") & (np.abs(cells.centers()[:, 0] - np.where(cells.field, 20, 460)) < 20)
     assert sorted(cells.counted[at_the_seam].tolist()) == [False, True]
+
+
+def test_a_cell_under_a_speck_counts_where_it_is_seen_clear():
+    cells = Cells.of(5, same_cell=[0, 0, 0, 3, 3], repeat=[0, 1, 1, 0, 1], dust=[1, 0, 0, 1, 1])
+    assert _clear_of_dust(cells).counted.tolist() == [False, True, False, False, False]
 
 
 def test_a_place_that_the_cells_refute_is_ignored(tmp_path):

@@ -20,6 +20,7 @@ _DARK_SHARE, _DARK_LEVELS = 0.36, 26  # a stroke is this much darker than both i
 _BRIGHT_LEVELS = 14  # or this much brighter than they and than the glass
 _GLASS_QUANTILE = 0.93
 _SHORTEST_LETTER_PX = 5
+_TALLEST_LINE = 0.18  # of the photo; cells that a stitching seam has cut stand on one line too
 _MOST_MARKS = 800
 _FEWEST_LETTERS = 4
 _RUN_TOGETHER_PX = 14  # letters up to this tall may touch
@@ -124,7 +125,9 @@ def _lines(strokes: Gray, marks: Boxes) -> Iterator[Boxes]:
             taken[row[-1]] = True
             row.append(following[row[-1]])
         if len(row) >= 3 and letters[row].sum() >= _FEWEST_LETTERS and _is_print(strokes, marks[row]):
-            yield _whole_line(marks, row)
+            line = _whole_line(marks, row)
+            if line[3] - line[1] < _TALLEST_LINE * len(strokes):
+                yield line
 
 
 def _is_print(strokes: Gray, letters: Boxes) -> bool:

@@ -42,4 +42,14 @@ def mark_repeats(fields: Sequence[Field], cells: Cells) -> Cells:
     same_cell = same_cell[original]
     same_cell[~np.isin(same_cell, same_cell[repeat])] = -1
     cells = cells.updated(slice(None), repeat=repeat, same_cell=same_cell)
-    return cells.updated(slice(None), dust=is_dust(fields, rows_of, cells))
+    return _clear_of_dust(cells.updated(slice(None), dust=is_dust(fields, rows_of, cells)))
+
+
+def _clear_of_dust(cells: Cells) -> Cells:
+    """A cell that lay under a speck in one photo counts in another that shows it clear."""
+    hidden = np.flatnonzero(cells.dust & ~cells.repeat & (cells.same_cell >= 0))
+    clear = np.flatnonzero(~cells.dust & np.isin(cells.same_cell, cells.same_cell[hidden]))
+    found, first = np.unique(cells.same_cell[clear], return_index=True)
+    return cells.updated(hidden[np.isin(cells.same_cell[hidden], found)], repeat=True).updated(
+        clear[first], repeat=False
+    )

@@ -34,6 +34,9 @@ def later_sightings(photos: Sequence[tuple[Field, Rows]], cells: Cells) -> tuple
     places = [Place.read(field.place) for field, _ in photos]
     placed = list(placed_overlaps(layouts, places))
     overlaps = [_overlap(layouts, *pair) for pair in placed]
+    # A view is kept only for its new area, so a red cell that just one of two shows is seldom false.
+    is_red = cells.is_kind("red")
+    overlaps = [_Overlap(links, covered[~is_red[covered]]) for links, covered in overlaps]
     settled = {frozenset((layouts[a], layouts[b])) for a, b, _ in placed}
     repeat, same_cell = np.zeros(len(cells), bool), np.arange(len(cells))
     if overlaps:
