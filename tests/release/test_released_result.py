@@ -202,6 +202,52 @@ def test_an_unknown_entry_is_refused(wrong):
         Entries(**wrong)
 
 
+def test_a_wbc_whose_unit_is_in_doubt_gives_no_absolute_counts():
+    result = released(cbc=screen_cbc({"hb": 140, "wbc": 400, "plt": 250}).sample(None))
+    assert NEUTROPHIL_COUNT not in sent(result) and not result.result.cbc.absolute
+    assert "Absolute counts are withheld: the WBC or its unit is in doubt." in " ".join(result.conclusion)
+    assert "--" not in pdf_pages(exports_of(result)["pdf"])[0]
+
+
+def test_nothing_is_worked_out_from_a_count_that_may_be_another_patients():
+    result = released(infected(40), cbc=count().doubting("The case gives this patient another sex"))
+    assert not {NEUTROPHIL_COUNT, "parasite_density"} & sent(result).keys()
+    assert "may be another patient's" in said(result)
+
+
+def test_a_limit_keeps_its_sign_in_every_finding():
+    result = released(cells_of("red", {"schistocyte": 150}), cbc=count(wbc=">440", plt="<10"))
+    text = " ".join([*(each.text for each in result.result.findings), *result.conclusion])
+    assert ">440" in text and "platelets of <10" in text
+    assert " 440" not in text and " 10 " not in text
+
+
+def test_a_critical_neutrophil_count_is_an_urgent_finding():
+    entries = Entries(ManualCount({"segmented_neutrophil": 15, "lymphocyte": 85}, alone=True))
+    result = released(cbc=count(wbc=3), entries=entries)
+    assert (sent(result)[NEUTROPHIL_COUNT].flag, result.result.findings[0].code) == ("LL", "neutropenia")
+    assert result.result.level == "urgent" and said(result).startswith("Severe neutropenia: 0.45")
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"cbc": {"wbc": 0.9}, "white": {"lymphocyte": 60}}, "severe neutropenia"),
+        ({"cbc": {"wbc": 3, "neut_pct": 10}}, "Neutrophils 0.3"),
+        ({"cbc": {"wbc": "+++"}, "white": {"blast": 100}}, "WBC above the analyzer's range"),
+        ({"entries": Entries(thick_film=OtherTest("positive"))}, "thick film is positive"),
+    ],
+)
+def test_the_report_says_what_is_urgent(options, words):
+    result = released(infected(1), **options | {"cbc": count(**options.get("cbc", {}))})
+    assert any(words in each.text for each in result.statements if each.urgent)
+
+
+def test_a_narrower_order_does_not_call_an_abnormal_film_normal():
+    result = released(white={"lymphocyte": 90, "segmented_neutrophil": 10}, order="morphology")
+    assert said(result).endswith("A differential is advised.")
+
+
 def any_result(chance):
     def some(names, most):
         return {name: chance.randint(0, most) for name in names if chance.random() < 0.3}
@@ -229,6 +275,13 @@ def any_result(chance):
     cbc = chance.choice((None, count(wbc=chance.choice((0.6, 7, 90)), plt=chance.choice((12, 250)))))
     result = assess(film, cbc=cbc, order=chance.choice(("full", "full", "malaria", "morphology")), entries=entries)
     return result.decided({each.code: chance.choice(("open", "accepted", "dismissed")) for each in result.findings})
+
+
+def test_a_report_has_an_urgent_sentence_exactly_when_its_level_is_urgent():
+    chance = random.Random(0)
+    for _ in range(150):
+        result = release(any_result(chance))
+        assert any(each.urgent for each in result.statements) == (result.result.level == "urgent"), result.result
 
 
 @pytest.mark.parametrize("seed", range(12))

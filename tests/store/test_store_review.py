@@ -266,6 +266,47 @@ def test_a_late_photo_or_a_late_click_starts_no_amendment(store, user, colleague
     assert (case.stage, case.record.late_photos, counts(case)["blast"]) == ("amending", 0, 6)
 
 
+def test_what_late_photos_show_alerts_until_someone_decides_on_them(store, user, colleague):
+    case = analyzed_case(store, user, photo(), **IDS)
+    report = reports.export(store, signing.sign(store, case.id, user, case.record.revision), "json")
+    intake.add_photos(store, case.id, colleague, uploads(photo(2, BLASTS)))
+    unread = amendments.cancel(store, case.id, user, store.case(case.id).record.revision)
+    drain(store)
+    (alert,) = open_alerts(store)
+    assert alert["codes"] == ["blast"] and "after signing" in alert["text"]
+    with store.database.reading() as db:
+        assert worklist.page(db)["cases"][0]["headline"] == alert["text"]
+    assert reports.export(store, store.case(case.id), "json") == report
+    with pytest.raises(Conflict, match="changed the photos"):
+        amendments.cancel(store, case.id, user, unread.record.revision)
+    case = amendments.start(store, case.id, user, store.case(case.id).record.revision)
+    assert [each["id"] for each in open_alerts(store)] == [alert["id"]]
+    amendments.cancel(store, case.id, user, case.record.revision)
+    assert open_alerts(store) == []
+
+
+def test_a_cancelled_label_cannot_be_confirmed_from_an_old_screen(store, user, colleague):
+    case = analyzed_case(store, user, photo(), **IDS)
+    case, cells = signing.sign(store, case.id, user, case.record.revision), cell_ids(case, "lymphocyte")
+    seen = correct(store, case, user, action="relabel", cells=cells, label="blast")
+    case = amendments.cancel(store, case.id, user, seen.record.revision)
+    amendments.start(store, case.id, user, case.record.revision)
+    with pytest.raises(Conflict, match="Undid: Relabeled"):
+        correct(store, seen, colleague, action="confirm", cells=cells)
+
+
+def test_dismissed_parasites_no_longer_explain_a_count_like_leukemia(store, user):
+    case = analyzed_case(store, user, photo(), **IDS)
+    case = correct(store, case, user, action="relabel", cells=cell_ids(case, "normal")[:1], label="infected")
+    case = intake.set_cbc(
+        store, case.id, user, case.record.revision, cbc(store, hb=80, wbc=4, plt=35, mcv=88, neut_pct=40, lym_pct=50)
+    )
+    assert [alert["codes"] for alert in open_alerts(store)] == [["parasites"]]
+    case = correct(store, case, user, action="finding", code="parasites", decision="dismissed")
+    assert [alert["codes"] for alert in open_alerts(store)] == [["leukemia"]]
+    assert case.result.dismissed == {"parasites"}
+
+
 def test_cancelling_an_amendment_returns_to_what_was_signed(store, user, colleague):
     case = analyzed_case(store, user, photo(), **IDS)
     case = intake.set_cbc(store, case.id, user, case.record.revision, cbc(store))
@@ -282,8 +323,7 @@ def test_cancelling_an_amendment_returns_to_what_was_signed(store, user, colleag
     with pytest.raises(Conflict, match="changed the photos"):
         amendments.cancel(store, case.id, user, case.record.revision)
 
-    amendments.cancel(store, case.id, user, store.case(case.id).record.revision)
     drain(store)
-    case = store.case(case.id)
+    case = amendments.cancel(store, case.id, user, store.case(case.id).record.revision)
     assert (case.stage, case.details, case.cbc, counts(case)) == ("signed", signed.details, signed.cbc, counts(signed))
     assert open_alerts(store) == [] and case.record.photos == 2

@@ -53,6 +53,18 @@ class Sample:
         """The sign before each value that was given only as a limit."""
         return {key: _SIGNS[mark] for key, mark in self.marks.items() if mark in _SIGNS}
 
+    def exact(self, key: str) -> float | None:
+        """A value to calculate with: neither a limit, nor unreliable, nor in a unit that is in doubt."""
+        return None if key in self.marks else self.values.get(key)
+
+    def text_of(self, key: str) -> str:
+        """With its sign, if it is only a limit.
+
+        >>> Sample(values={"wbc": 440.0}, marks={"wbc": "above"}).text_of("wbc")
+        '>440'
+        """
+        return f"{self.bounds.get(key, '')}{self.values[key]:.4g}"
+
     @property
     def headline(self) -> str:
         """What its most pressing findings are about, in a few words."""

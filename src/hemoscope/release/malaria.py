@@ -7,7 +7,7 @@ from functools import cached_property
 
 from hemoscope.core.labels import STAGES
 from hemoscope.release import codes
-from hemoscope.release.parts import Observation, Row, Section, basis_of, flag_of, row, standing
+from hemoscope.release.parts import Observation, Row, Section, basis_of, count_may_be_anothers, flag_of, row, standing
 from hemoscope.screening.cbc_join import CbcJoin
 from hemoscope.screening.entries import species_text
 from hemoscope.screening.names import counted, rounded
@@ -99,8 +99,8 @@ class Malaria:
             yield row(
                 Observation(codes.PARASITEMIA, entries.parasitemia_pct or rounded(percent), "%", flag=flag, basis=basis)
             )
-            if isinstance(result.cbc, CbcJoin) and not standing(result, "cbc_other_patient"):
-                yield from _density(percent, result.cbc.sample.values.get("rbc"))
+            if isinstance(result.cbc, CbcJoin) and not count_may_be_anothers(result):
+                yield from _density(percent, result.cbc.sample.exact("rbc"))
         if _GAMETOCYTE in self.stages:
             text = (
                 f"{self.gametocytes:,} in {counted(self.asexual.total, 'red cell')}" if self.gametocytes else "Present"

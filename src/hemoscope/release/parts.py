@@ -10,6 +10,7 @@ from hemoscope.screening.reference import Range
 from hemoscope.screening.result import FilmResult
 from hemoscope.screening.share import Share
 
+DOUBTS_OF_IDENTITY = ("cbc_identity", "cbc_other_person")
 Flag = Literal["H", "L", "HH", "LL", "A", "AA"]
 _FLAG_WORDS: dict[Flag | None, str] = {
     None: "",
@@ -128,6 +129,11 @@ def basis_of(share: Share) -> str:
 def standing(result: FilmResult, code: str) -> Finding | None:
     """The finding with this code, unless errors explain it or a reviewer has dismissed it."""
     return next((each for each in result.findings if each.code == code), None)
+
+
+def count_may_be_anothers(result: FilmResult) -> bool:
+    """Then nothing is worked out from the blood count."""
+    return any(standing(result, code) for code in ("cbc_other_patient", *DOUBTS_OF_IDENTITY))
 
 
 def flag_of(finding: Finding | None) -> Flag | None:

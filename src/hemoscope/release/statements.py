@@ -7,7 +7,7 @@ from hemoscope.core.findings import Finding
 from hemoscope.core.labels import LEUKEMIC, NORMAL_WHITE, UNIDENTIFIED
 from hemoscope.release.blood_count import critical_finding
 from hemoscope.release.malaria import Malaria
-from hemoscope.release.parts import Section, Statement, standing
+from hemoscope.release.parts import DOUBTS_OF_IDENTITY, Section, Statement, standing
 from hemoscope.release.suspects import Suspects
 from hemoscope.release.white import WhiteCells
 from hemoscope.screening.entries import species_text
@@ -23,6 +23,7 @@ _PLAIN = {
     "pseudothrombocytopenia": "Platelets are clumped, so the analyzer's count may be too low. Repeat it in citrate.",
     "cbc_mismatch": "The film and the blood count do not agree. Check that both are this patient's.",
     "cbc_other_patient": "The blood count bears another patient's number. Check both labels.",
+    **dict.fromkeys(DOUBTS_OF_IDENTITY, "The blood count may be another patient's. Check its label."),
     "cbc_anemia": "The blood count shows anemia.",
     "no_color": "Some photos lack color, so only the number of red cells could be read in them.",
     "failed_daily_check": "The film was read after the microscope's daily check had failed.",
@@ -50,7 +51,10 @@ class Wording:
     def __init__(self, white: WhiteCells, malaria: Malaria | None, blood_count: Section | None) -> None:
         self._result, self._white, self._malaria, self._blood_count = white.result, white, malaria, blood_count
         urgent = {each.code for each in self._result.findings if each.level == "urgent"}
+        self._is_malaria = "parasites" in urgent
         self._is_acute = bool(urgent & {*LEUKEMIC, "auer_rods"})
+        lines = (line for line in (blood_count.rows if blood_count else ()) if line.results[0].is_critical)
+        self._critical_rows = {f"cbc_{critical_finding(line.results[0])}": line for line in lines}
         self._is_explained = self._is_acute or bool(urgent & {"parasites", "thick_film", "rapid_test"})
 
     def statements(self, suspects: Sequence[Suspects]) -> tuple[Statement, ...]:
@@ -83,17 +87,21 @@ class Wording:
             return "" if code == "cbc_anemia" and standing(self._result, "cbc_critical_hb_low") else _PLAIN[code]
         if code == "cbc_leukemia":
             return "" if self._is_explained else self._count_like_leukemia()
-        if code in ("thick_film", "rapid_test") and standing(self._result, "parasites"):
+        if code in ("thick_film", "rapid_test") and self._is_malaria:
             return ""
+        if code == "neutropenia" and self._white.wbc is None:  # no count is released that could say it
+            return f"The film and the WBC suggest {'severe ' * (finding.level == 'urgent')}neutropenia."
         if code in _GUESSES:
             unfounded = code == "lymphocytosis" and self._white.wbc is None
             return "" if self._is_explained or unfounded else _GUESSES[code]
-        if code in _IN_THE_TABLES or code.startswith("cbc_critical_"):
+        if code in _IN_THE_TABLES or code in self._critical_rows:
             return ""
         if labels := [each.label for each in CELL_TYPES if each.kind == "white" and each.finding_code == code]:
             name = "nucleated red cells" if code == "erythroblast" else plural_name(code) if code in labels else code
             return f"{name.replace('_', ' ').capitalize()}: {self._white.figure(*labels)}."
-        if code.startswith("cbc_") and (finding.level != "urgent" or self._is_acute):
+        if code.startswith("cbc_") and finding.level != "urgent":
+            return ""
+        if code == "cbc_blasts_reported" and self._is_acute:
             return ""
         return f"{finding.headline.removeprefix('CBC: ').removesuffix('.')}."
 
@@ -149,8 +157,8 @@ class Wording:
             codes = {main.label, *(("neutropenia",) if kind == "neutrophil" else ())}
             codes |= {"lymphocytosis"} if kind == "lymphocyte" else set()
             behind = tuple(each for each in self._result.findings if each.code in codes)
-            if measure.is_critical and not self._result.dismissed & codes:
-                if not standing(self._result, "cbc_critical_neut_low"):
+            if measure.is_critical:
+                if standing(self._result, "neutropenia"):  # else the analyzer has said so, or it was dismissed
                     yield Statement(f"Severe neutropenia: {measure.text}.", True, behind)
             elif measure.flag and behind and not (self._is_acute and (measure.flag == "H" or not is_count)):
                 name = main.too_many if measure.flag == "H" else main.too_few
@@ -158,11 +166,10 @@ class Wording:
                 yield Statement(text[0].upper() + text[1:], any(each.level == "urgent" for each in behind), behind)
 
     def _critical_values(self) -> Iterator[Statement]:
-        dismissed = self._result.dismissed
         critical = [
             f"{line.name if line.name.isupper() else line.name.lower()} {line.results[0].text}"
-            for line in (self._blood_count.rows if self._blood_count else ())
-            if line.results[0].is_critical and f"cbc_{critical_finding(line.results[0])}" not in dismissed
+            for code, line in self._critical_rows.items()
+            if standing(self._result, code)
         ]
         if critical:
             yield Statement(f"Critical on the analyzer: {joined(critical)}.", True)
@@ -179,6 +186,8 @@ class Wording:
             return
         elif result.order == "malaria":
             yield Statement("No malaria parasites were seen on the thin film.")
+        elif self._white.withheld and any(each.code in (*NORMAL_WHITE, "lymphocytosis") for each in result.findings):
+            yield Statement("The white cells are not in their usual proportions. A differential is advised.")
         elif any(each.flag for each in counts):
             yield Statement("No abnormal cells were seen. Some counts are outside their ranges.")
         else:

@@ -10,7 +10,17 @@ from hemoscope.core.cell_types import MAIN_TYPES, UNIDENTIFIED, cell_type, types
 from hemoscope.core.labels import LABELS_OF_MAIN_TYPE, NORMAL_WHITE
 from hemoscope.release import codes
 from hemoscope.release.lab import Lab
-from hemoscope.release.parts import Flag, Observation, Row, Section, basis_of, flag_of, row, standing
+from hemoscope.release.parts import (
+    Flag,
+    Observation,
+    Row,
+    Section,
+    basis_of,
+    count_may_be_anothers,
+    flag_of,
+    row,
+    standing,
+)
 from hemoscope.release.signs import sign_rows
 from hemoscope.screening.cbc_join import CbcJoin
 from hemoscope.screening.differential import Differential
@@ -61,21 +71,18 @@ class WhiteCells:
     def wbc(self) -> float | None:
         """What the shares are multiplied by, in 10⁹/L."""
         join = self.result.cbc
-        if self.withheld or not isinstance(join, CbcJoin) or not join.absolute:
-            return None
-        if self._wbc_fault:
+        if self.withheld or not isinstance(join, CbcJoin) or not join.absolute or self._wbc_fault:
             return None
         return join.corrected_wbc if self.differential.erythroblasts else join.sample.values["wbc"]
 
     @property
-    def _wbc_mark(self) -> str | None:
-        return self.result.cbc.sample.marks.get("wbc") if isinstance(self.result.cbc, CbcJoin) else None
-
-    @property
     def _wbc_fault(self) -> str | None:
-        if standing(self.result, "cbc_other_patient"):
+        if count_may_be_anothers(self.result):
             return "the blood count may be another patient's"
-        return "the analyzer gave no exact WBC" if self._wbc_mark not in (None, "doubtful") else None
+        mark = self.result.cbc.sample.marks.get("wbc") if isinstance(self.result.cbc, CbcJoin) else None
+        if mark in ("doubtful", "critical_either_way"):
+            return "the WBC or its unit is in doubt"
+        return mark and "the analyzer gave no exact WBC"
 
     @cached_property
     def main_types(self) -> Mapping[str, tuple[Observation, ...]]:
@@ -205,8 +212,6 @@ class WhiteCells:
             yield f"The differential rests on only {counted(self.differential.total, 'cell')}, and is rough."
         if self._wbc_fault:
             yield f"Absolute counts are withheld: {self._wbc_fault}."
-        elif self._wbc_mark:  # as when its unit was not stated
-            yield "The absolute counts rest on a WBC that is to be checked."
         yield f"Reference ranges, in brackets, are for {self.differential.age_band}."
 
 

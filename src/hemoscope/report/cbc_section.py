@@ -32,7 +32,7 @@ def cbc_tables(result: FilmResult) -> list[Table]:
     rows: list[tuple[str, ...]] = [
         (
             f"{ANALYTES[key].label}, {ANALYTES[key].unit}",
-            f"{sample.bounds.get(key, '')}{values[key]:.4g}" if key in values else "–",
+            sample.text_of(key) if key in values else "–",
             on_film.get(key, ""),
         )
         for key in keys

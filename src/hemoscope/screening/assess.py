@@ -31,8 +31,12 @@ def assess(
     limits: Limits = DEFAULT_LIMITS,
     order: Order = "full",
     entries: Entries = NO_ENTRIES,
+    dismissed: frozenset[str] = frozenset(),
 ) -> FilmResult:
-    """A pure function of the cells, so that a reviewer's correction reruns only this."""
+    """A pure function of the cells, so that a reviewer's correction reruns only this.
+
+    Findings whose codes are `dismissed` are still listed, but neither raise another finding nor explain one away.
+    """
     check_k(k)
     patient = patient or Patient()
     if cbc is not None:
@@ -48,8 +52,10 @@ def assess(
         platelets=count_platelets(film, limits) if "platelet" in film.scope.kinds else None,
         order=order,
         entries=entries,
+        dismissed=dismissed,
     )
-    result = counts.with_findings(with_entries(_findings(counts, tallied, cbc), entries)).regraded(entries.grades)
+    findings = with_entries(_findings(counts, tallied, cbc), entries, dismissed)
+    result = counts.with_findings(findings).regraded(entries.grades)
     return result if cbc is None else join_cbc(result, cbc)
 
 
@@ -65,7 +71,8 @@ def _findings(counts: FilmResult, tallied: Film, cbc: Sample | None) -> list[Fin
     shapes: dict[str, Finding] = {}
     if red:
         grave += parasite_finding(counts, red)
-        few_platelets = not counts.entries.platelets and any(each.code == "low_platelets" for each in platelets)
+        overruled = counts.entries.platelets or "low_platelets" in counts.dismissed
+        few_platelets = not overruled and any(each.code == "low_platelets" for each in platelets)
         shapes = shape_findings(counts, red, few_platelets)
         if "sickle" in shapes:  # fragments come with sickling, so they follow it
             grave.append((red.shapes["sickle"].strength, shapes.pop("sickle")))

@@ -1,6 +1,6 @@
 """What a film and the same patient's blood count say together."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import reduce
 from operator import or_
@@ -59,11 +59,11 @@ def patient_of(cbc: Sample) -> Patient:
 
 
 def join_cbc(result: FilmResult, cbc: Sample) -> FilmResult:
-    differential, wbc = result.differential, cbc.values.get("wbc")
+    differential, wbc = result.differential, cbc.exact("wbc")
     absolute: dict[str, float] = {}
     if wbc is not None and differential.total:
         # An analyzer that reports nucleated red cells has already taken them out of its WBC.
-        if not (cbc.values.get("nrbc") or cbc.values.get("nrbc_pct")):
+        if not (cbc.values.get("nrbc") or cbc.values.get("nrbc_pct") or "erythroblast" in result.dismissed):
             wbc = round(wbc * differential.total / (differential.total + differential.erythroblasts), 3)
         absolute = {label: round(wbc * share.percent / 100, 3) for label, share in differential.classes.items()}
     estimate = _platelet_estimate(result, cbc)
@@ -71,7 +71,7 @@ def join_cbc(result: FilmResult, cbc: Sample) -> FilmResult:
     join = CbcJoin(cbc, wbc if absolute else None, absolute, estimate, tuple(disputed.values()), tuple(disputed))
 
     film = [_in_light_of(finding, join) for finding in result.findings]
-    codes = {finding.code for finding in film if finding.level in ("urgent", "review")}
+    codes = {finding.code for finding in film if finding.level in ("urgent", "review")} - result.dismissed
     causes = (
         [] if codes & set(LEUKEMIC) else [finding for finding in film if finding.code in codes & set(_OTHER_CAUSES)]
     )
@@ -79,9 +79,14 @@ def join_cbc(result: FilmResult, cbc: Sample) -> FilmResult:
         causes and cbc.screen in _LEUKEMIA_CALLS
     ):  # the film has answered the count's question, as urgently as it was put
         film = [replace(causes[0], level="urgent"), *(finding for finding in film if finding is not causes[0])]
-    acute = any(finding.code in LEUKEMIC and finding.level == "urgent" for finding in film)
+    acute = _is_acute(film, result)
     own = [_on_a_film(finding, cbc, causes[0].code if causes else None, acute=acute) for finding in cbc.findings]
     return replace(result.with_findings([*film, *_from_both(result, join), *own]), cbc=join)
+
+
+def _is_acute(findings: Iterable[Finding], result: FilmResult) -> bool:
+    urgent = {finding.code for finding in findings if finding.level == "urgent"}
+    return not (urgent - result.dismissed).isdisjoint(LEUKEMIC)
 
 
 def _on_a_film(finding: Finding, cbc: Sample, cause: str | None, *, acute: bool) -> Finding:
@@ -107,7 +112,7 @@ def _cells_behind(result: FilmResult, *codes: str) -> Evidence:
 
 def _platelet_estimate(result: FilmResult, cbc: Sample) -> PlateletEstimate | None:
     """Platelets per 1,000 red cells times the RBC in 10¹²/L is 10⁹/L."""
-    platelets, rbc = result.platelets, cbc.values.get("rbc")
+    platelets, rbc = result.platelets, cbc.exact("rbc")
     if platelets is None or platelets.per_1000 is None or platelets.interval is None or rbc is None:
         return None
     low, high = platelets.interval
@@ -123,7 +128,8 @@ def _in_light_of(finding: Finding, join: CbcJoin) -> Finding:
         and platelets is not None
         and platelets < LOW_PLATELETS
     ):
-        added = f"With platelets of {platelets:g} ×10⁹/L, a thrombotic microangiopathy has to be excluded."
+        counted = join.sample.text_of("plt")
+        added = f"With platelets of {counted} ×10⁹/L, a thrombotic microangiopathy has to be excluded."
         return finding.adding(added, _counted(join.sample, "plt"), "urgent")
     if finding.code in LEUKEMIC and join.sample.screen in _LEUKEMIA_CALLS:
         return finding.adding("The blood count also fits acute leukemia.", _counted(join.sample), "urgent")
@@ -150,24 +156,20 @@ def _from_both(result: FilmResult, join: CbcJoin) -> Iterator[Finding]:
         evidence = _counted(join.sample) | Evidence(values=frozenset(("disputed", each) for each in join.disputed))
         yield Finding("cbc_mismatch", "review", headline, " ".join(join.disagreements), evidence=evidence)
     if result.platelets and result.platelets.clumps and values.get("plt", LOW_PLATELETS) < LOW_PLATELETS:
-        headline = f"Platelets clump, so the analyzer's {values['plt']:g} ×10⁹/L may be too low"
+        headline = f"Platelets clump, so the analyzer's {join.sample.text_of('plt')} ×10⁹/L may be too low"
         evidence = _counted(join.sample, "plt") | _cells_behind(result, "platelet_clump")
         advice = Advice((Step("rerun", "Redraw in citrate"),))
         yield Finding("pseudothrombocytopenia", "review", headline, advice=advice, evidence=evidence)
-    if join.corrected_wbc is None or differential.total < result.limits.white_cells_for_ranges:
+    enough = differential.total >= result.limits.white_cells_for_ranges or result.entries.release_short_count
+    if join.corrected_wbc is None or not enough:
         return
     wbc, counted = join.corrected_wbc, _counted(join.sample, "wbc")
     if wbc < 0.9 * values["wbc"]:
         text = f"Without erythroblasts the WBC is {number_text(wbc)} ×10⁹/L, not {values['wbc']:g}"
         yield Finding("corrected_wbc", "review", text, evidence=counted | _cells_behind(result, "erythroblast"))
-    said = {finding.code for finding in join.sample.findings}
-    most = wbc * differential.together(*LABELS_OF_MAIN_TYPE["neutrophil"], UNIDENTIFIED).interval[1] / 100
-    if most < 1 and "critical_neut_low" not in said and (most < 0.5 or "neut_low" not in said):
-        text = f"Neutropenia: at most {number_text(most)} ×10⁹/L, from the film's share and the analyzer's WBC"
-        evidence = counted | Evidence.of_values({"most_neutrophils": round(most, 1)})
-        yield Finding("neutropenia", "urgent" if most < 0.5 else "review", text, evidence=evidence)
+    yield from _neutropenia(result, join.sample, wbc)
     least = wbc * differential.together("lymphocyte", "abnormal_lymphocyte").interval[0] / 100
-    acute = any(finding.code in LEUKEMIC and finding.level == "urgent" for finding in result.findings)
+    acute = _is_acute(result.findings, result)
     if least > 5 and not acute and (result.patient.age_years is None or result.patient.age_years >= 18):
         smudged = " with smudge cells" if any(finding.code == "smudge" for finding in result.findings) else ""
         text = f"Lymphocytes are at least {number_text(least)} ×10⁹/L{smudged}: if it persists, consider CLL"
@@ -175,10 +177,26 @@ def _from_both(result: FilmResult, join: CbcJoin) -> Iterator[Finding]:
         lymphocytes = counted_once(cells, "white") & cells.has_label("lymphocyte", "abnormal_lymphocyte")
         evidence = counted | evidence_of(cells, np.flatnonzero(lymphocytes))
         yield Finding("lymphocytosis", "review", text, evidence=evidence | _cells_behind(result, "smudge"))
-    if wbc > 30 and any(finding.code == "immature_granulocytes" for finding in result.findings):
+    if wbc > 30 and "immature_granulocytes" in {finding.code for finding in result.findings} - result.dismissed:
         text = f"A WBC of {number_text(wbc)} ×10⁹/L with immature granulocytes: a leukemoid reaction, or CML"
         evidence = counted | _cells_behind(result, "immature_granulocytes")
         yield Finding("left_shift_leukocytosis", "review", text, evidence=evidence)
+
+
+def _neutropenia(result: FilmResult, cbc: Sample, wbc: float) -> Iterator[Finding]:
+    """A count that the report would flag as critical is urgent. Any other is judged by its whole interval."""
+    differential, limits, labels = result.differential, result.limits, LABELS_OF_MAIN_TYPE["neutrophil"]
+    count = round(wbc * differential.together(*labels).percent / 100, 2)
+    most = wbc * differential.together(*labels, UNIDENTIFIED).interval[1] / 100
+    is_reported = differential.total >= limits.white_cells or result.entries.release_short_count
+    is_critical = (count if is_reported else most) < limits.cbc.critical_neut_low
+    said = {finding.code for finding in cbc.findings}
+    if "critical_neut_low" in said or not (is_critical or (most < 1 and "neut_low" not in said)):
+        return
+    figure = number_text(count) if is_reported else f"at most {number_text(most)}"
+    text = f"Neutropenia: {figure} ×10⁹/L, from the film's share and the analyzer's WBC"
+    evidence = _counted(cbc, "wbc") | Evidence.of_values({"most_neutrophils": round(most, 1)})
+    yield Finding("neutropenia", "urgent" if is_critical else "review", text, evidence=evidence)
 
 
 def _disagreements(result: FilmResult, cbc: Sample, estimate: PlateletEstimate | None) -> Iterator[tuple[str, str]]:
@@ -192,13 +210,13 @@ def _disagreements(result: FilmResult, cbc: Sample, estimate: PlateletEstimate |
         low, high = estimate.interval
         if not low / _PLATELET_FOLD - 20 <= values["plt"] <= high * _PLATELET_FOLD + 20:
             on_film = range_text(low, high)
-            yield "plt", f"Platelets are {on_film} ×10⁹/L on the film and {values['plt']:g} on the analyzer."
+            yield "plt", f"Platelets are {on_film} ×10⁹/L on the film and {cbc.text_of('plt')} on the analyzer."
 
     if result.red_cells and result.red_cells.counted and "wbc" in values and "rbc" in values:
         expected = result.red_cells.counted * values["wbc"] / (1000 * values["rbc"])
         seen = differential.total + sum(differential.apart.values())
         if expected > _WBC_FOLD * (seen + 3):
-            yield "wbc", f"A WBC of {values['wbc']:g} ×10⁹/L would put {expected:.0f} white cells here, not {seen}."
+            yield "wbc", f"A WBC of {cbc.text_of('wbc')} ×10⁹/L would put {expected:.0f} white cells here, not {seen}."
 
     # An analyzer files cells that it does not know under any type, so those may count for each.
     strange = [label for label in differential.classes if label not in NORMAL_WHITE]

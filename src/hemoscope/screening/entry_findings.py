@@ -45,7 +45,7 @@ def without_pressed_rows(finding: Finding, film: Film) -> Finding:
     return replace(finding, evidence=Evidence(cells, values), cells=tuple(row for row in finding.cells if row < rows))
 
 
-def with_entries(findings: Iterable[Finding], entries: Entries) -> list[Finding]:
+def with_entries(findings: Iterable[Finding], entries: Entries, dismissed: frozenset[str]) -> list[Finding]:
     by_code = {finding.code: finding for finding in findings}
     for code in (*entries.grades, *(_PLATELET_CODES if entries.platelets else ())):
         by_code.pop(code, None)
@@ -58,7 +58,8 @@ def with_entries(findings: Iterable[Finding], entries: Entries) -> list[Finding]
             own, level="urgent", headline=headline, detail="", evidence=own.evidence | evidence
         )
     by_code |= {finding.code: finding for finding in _own_findings(entries)}
-    if (fragments := by_code.get("schistocyte")) and fragments.level == "review" and "low_platelets" in by_code:
+    few_platelets = "low_platelets" in by_code.keys() - dismissed
+    if (fragments := by_code.get("schistocyte")) and fragments.level == "review" and few_platelets:
         added = "With few platelets, a thrombotic microangiopathy has to be excluded."
         by_code["schistocyte"] = fragments.adding(added, level="urgent")
     return list(by_code.values())

@@ -42,9 +42,12 @@ def cancel(store: Store, case_id: str, user: User, seen: int) -> Case:
             raise Conflict(f"{before.edited_by} changed this case in the meantime. Check that before you discard it.")
         conflicts.check_unchanged(before, seen, ["photos"])
         its_own = corrections.update().where(corrections.c.case_id == case_id)
-        edit.db.execute(its_own.values(undone=corrections.c.number.not_in(signed["corrections"]), redoable=False))
+        undone = corrections.c.number.not_in(signed["corrections"])
+        edit.db.execute(its_own.where(corrections.c.undone != undone).values(undone=undone, revision=edit.revision))
+        edit.db.execute(its_own.values(redoable=False))
         intake.refile(edit, Details.model_validate(signed["details"]), signed["cbc"], signed["run"])
-        edit.values |= {"stage": "signed", "late_photos": 0, "referral": None}
+        unread = before.photos - before.analyzed  # nobody can have decided on these
+        edit.values |= {"stage": "signed", "late_photos": unread, "referral": None}
         edit.mark_changed("signed")
         what = (
             "Cancelled the amendment" if before.stage == "amending" else "Left out the photos that came after signing"

@@ -53,6 +53,7 @@ class Case:
     corrected: Corrected
     limits: Limits
     film_as_analyzed: Film  # with the photos that are left out refused
+    with_late_photos: "Case | None" = None  # a signed case as an amendment would find it, while nobody has decided
 
     @property
     def id(self) -> str:
@@ -76,7 +77,14 @@ class Case:
 
     @cached_property
     def screened(self) -> FilmResult:
-        """With every finding, dismissed or not."""
+        """With every finding, dismissed or not. None rests on one that is dismissed."""
+        result = self._assessed(frozenset())
+        decided = (each for each in result.findings if each.code in self.verdicts.findings)
+        decisions = {each.code: self._decision(each, self._grounds_of(each)) for each in decided}
+        dismissed = result.decided(decisions).dismissed
+        return self._assessed(dismissed) if dismissed else result
+
+    def _assessed(self, dismissed: frozenset[str]) -> FilmResult:
         patient = Patient(age_years=self.details.age_on(self.record.created_at.date()), sex=self.details.sex)
         film, order = self.corrected.film, self.details.order
         result = assess(
@@ -87,6 +95,7 @@ class Case:
             limits=self.limits,
             order=order,
             entries=self.entries,
+            dismissed=dismissed,
         )
         failed_check = daily_checks.finding(self.record.failed_check, film)
         return result.with_findings([*result.findings, failed_check]) if failed_check else result
@@ -104,29 +113,45 @@ class Case:
     @cached_property
     def grounds(self) -> Mapping[str, Grounds]:
         """Of each finding, by its code."""
-        ids = self.corrected.ids[~self.corrected.rejected].tolist()
-        return {
-            each.code: Grounds.of(each, self._lasting(each.evidence.renumbered(ids)), self.id)
-            for each in self.screened.findings
-        }
+        return {each.code: self._grounds_of(each) for each in self.screened.findings}
+
+    @cached_property
+    def late_findings(self) -> list[Grounds]:
+        """What the photos that came after signing would add to the report."""
+        if (whole := self.with_late_photos) is None:
+            return []
+        found = (whole.grounds[each.code] for each in whole.result.findings if each.level in ("urgent", "review"))
+        new = (each for each in found if not each.covered_by(self.grounds.values()))
+        return [replace(each, text=f"With the photos that came after signing: {each.text}") for each in new]
 
     def decision(self, finding: Finding) -> str:
         """A decision holds while the finding shows nothing that was not on screen when it was made."""
+        return self._decision(finding, self.grounds[finding.code])
+
+    def _decision(self, finding: Finding, grounds: Grounds) -> str:
         decided = self.verdicts.findings.get(finding.code)
         if not decided or "grounds" not in decided:
             return "open"
-        if not self.grounds[finding.code].covered_by([Grounds.from_dict(decided["grounds"])]):
+        if not grounds.covered_by([Grounds.from_dict(decided["grounds"])]):
             return "open"
         # A person who vouches for a blast or a parasite outweighs an earlier dismissal of the model's suspects.
-        outweighed = finding.level == "urgent" and not self._vouched_for(finding) <= set(decided["vouched_for"])
+        outweighed = finding.level == "urgent" and not self._vouched_for(grounds) <= set(decided["vouched_for"])
         return "open" if outweighed and decided["decision"] == "dismissed" else str(decided["decision"])
 
     def on_screen(self, finding: Finding) -> dict[str, Any]:
         """What a decision on this finding keeps."""
-        return {"grounds": self.grounds[finding.code].to_dict(), "vouched_for": sorted(self._vouched_for(finding))}
+        grounds = self.grounds[finding.code]
+        return {"grounds": grounds.to_dict(), "vouched_for": sorted(self._vouched_for(grounds))}
 
-    def _vouched_for(self, finding: Finding) -> set[int]:
-        return {cell for cell, _ in self.grounds[finding.code].evidence.cells if cell in self.verdicts.cells}
+    def _vouched_for(self, grounds: Grounds) -> set[int]:
+        return {cell for cell, _ in grounds.evidence.cells if cell in self.verdicts.cells}
+
+    @cached_property
+    def _counted_ids(self) -> list[int]:
+        return list(self.corrected.ids[~self.corrected.rejected].tolist())
+
+    def _grounds_of(self, finding: Finding) -> Grounds:
+        return Grounds.of(finding, self._lasting(finding.evidence.renumbered(self._counted_ids)), self.id)
 
     def _lasting(self, evidence: Evidence) -> Evidence:
         """A cell that lost a label and was given it again is new evidence."""
@@ -181,11 +206,16 @@ class CaseLoader:
         history = list(db.execute(its_own.order_by(corrections.c.number)))
         analyzed = self.film(db, record).cells
         verdicts = replay((each.change for each in history if not each.undone), analyzed)
-        left_out = dict.fromkeys(verdicts.left_out, LEFT_OUT)
-        if record.stage == "signed":
-            left_out |= dict.fromkeys(range(record.as_signed["photos"], record.analyzed), LATE)
-        film = self.film(db, record, frozenset(left_out.items()))
-        return Case(record, history, analyzed, verdicts, corrected(film, verdicts), self._limits, film)
+
+        def without(late: range, whole: Case | None = None) -> Case:
+            left_out = dict.fromkeys(verdicts.left_out, LEFT_OUT) | dict.fromkeys(late, LATE)
+            film = self.film(db, record, frozenset(left_out.items()))
+            return Case(record, history, analyzed, verdicts, corrected(film, verdicts), self._limits, film, whole)
+
+        if record.stage != "signed":
+            return without(range(0))
+        late = range(record.as_signed["photos"], record.analyzed)
+        return without(late, without(range(0)) if late and record.late_photos else None)
 
     def film(self, db: sa.Connection, record: Record, left_out: _LeftOut = frozenset()) -> Film:
         key = (record.id, record.analyzed, left_out)

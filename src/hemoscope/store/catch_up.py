@@ -8,6 +8,7 @@ import shutil
 import sqlalchemy as sa
 
 from hemoscope.core.findings import LEVELS
+from hemoscope.store import alerting
 from hemoscope.store.case import Case
 from hemoscope.store.schema import alerts, cases, corrections
 from hemoscope.store.store import Store, publish
@@ -24,6 +25,14 @@ def catch_up(store: Store) -> None:
             _complete_decisions(db, case)
             _complete_alerts(db, case)
             publish(db, store.loader.load(db, case_id))
+            _alert_by_todays_rules(db, case.record.specimen)
+
+
+def _alert_by_todays_rules(db: sa.Connection, specimen: str) -> None:
+    """They can make an unsigned case urgent. This waits for the specimen's last case, and sends no message."""
+    its_cases = db.execute(sa.select(*cases.c["urgent", "stage"]).where(cases.c.specimen == specimen)).all()
+    if all(each.urgent is not None for each in its_cases) and any(each.stage != "signed" for each in its_cases):
+        alerting.follow(db, [specimen])
 
 
 def _complete_decisions(db: sa.Connection, case: Case) -> None:

@@ -89,6 +89,7 @@ def finish_turn(store: Store, turn: Turn, results: Sequence[Analyzed]) -> None:
             done = len(film.fields) == edit.before.photos
             edit.values |= {"analyzed": len(film.fields), "attempts": 0, "waiting_since": None if done else now()}
             edit.values |= daily_checks.marked(db, edit.before, range(record.analyzed, len(film.fields)))
+            edit.mark_changed("photos")
             if done:
                 edit.record("analyze", f"Analyzed up to photo {len(film.fields)}", models=dict(film.models))
 

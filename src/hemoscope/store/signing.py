@@ -60,7 +60,7 @@ def sign(
 
 @repeatable
 def refer(store: Store, case_id: str, user: User, seen: int, *, question: str = "") -> Case:
-    """Give the first of two signatures. A signed case stands as signed until the second amends it."""
+    """Give the first of two signatures. For a signed case this starts an amendment."""
     with store.editing(case_id, user, seen) as edit:
         case = store.loader.load(edit.db, case_id)
         if case.record.revision != seen:

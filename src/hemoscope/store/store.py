@@ -124,7 +124,8 @@ class Store:
 
 def publish(db: sa.Connection, case: Case) -> None:
     """Write what the worklist, alerts and later changes need to know of a case."""
-    urgent = [case.grounds[each.code].to_dict() for each in case.result.findings if each.level == "urgent"]
+    standing = [*case.late_findings, *(case.grounds[each.code] for each in case.result.findings)]
+    urgent = [each.to_dict() for each in standing if each.level == "urgent"]
     if case.record.waiting_since:  # the first few photos of an upload are no basis for paging anyone; a count is
         earlier = case.record.urgent or ()
         urgent = [*(each for each in earlier if each["case_id"]), *(each for each in urgent if not each["case_id"])]

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 import sqlalchemy as sa
 
+from hemoscope.core.findings import most_pressing
 from hemoscope.store import lis_outbox, specimens
 from hemoscope.store.case import Case
 from hemoscope.store.errors import NotFound
@@ -22,7 +23,8 @@ def line_of(case: Case) -> dict[str, Any]:
     """The columns of `cases` that the worklist reads, but for `rank`, which depends on the specimen's alert."""
     result, details = case.result, case.details
     if case.stage == "signed":
-        rank = _RANKS["review"] if case.record.late_photos else SIGNED
+        late_level = most_pressing(["review", *(each.level for each in case.late_findings)])
+        rank = _RANKS[late_level] if case.record.late_photos else SIGNED
     else:
         rank = _RANKS[result.level if case.status == "done" or result.level in ("urgent", "review") else "unknown"]
         rank = min(rank, _RANKS["stat"]) if details.priority == "stat" else rank
@@ -33,7 +35,7 @@ def line_of(case: Case) -> dict[str, Any]:
         "level": result.level,
         "status": case.status,
         "stage": case.stage,
-        "headline": result.findings[0].text if result.findings else "",
+        "headline": next((each.text for each in case.late_findings or result.findings), ""),
         "white_cells": result.differential.total,
     }
     search = searchable(*case.ids.values(), details.clinician, details.patient_name)

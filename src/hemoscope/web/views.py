@@ -60,6 +60,7 @@ def review_view(store: Store, case: Case, user: User) -> dict[str, Any]:
         "level": result.level,
         "k": case.verdicts.k,
         "findings": [_finding(each) | {"decision": case.decision(each)} for each in case.screened.findings],
+        "late_findings": [{"level": each.level, "text": each.text} for each in case.late_findings],
         "notes": [_finding(each) for each in case.screened.notes],
         "differential": result.differential.to_dict(),
         "white_cells_wanted": result.limits.white_cells if result.order == "full" else 0,

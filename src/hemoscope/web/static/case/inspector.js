@@ -48,7 +48,7 @@ export class Inspector {
     return [
       h("h2", this.types.name(cell), h("small", state)),
       heatMaps((map) => apiUrl(map === "crop" ? this.#closeUp(cell) : `${path}/${map}`), maps),
-      probabilities(cell.probabilities, this.types),
+      probabilities(cell, this.types),
       facts(cell),
       button([h("kbd", "F"), `Show in photo ${cell.photo + 1}`], () => openCell(this.review, this.types, id)),
     ];

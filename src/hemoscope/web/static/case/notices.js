@@ -85,14 +85,15 @@ function referral(review) {
 }
 
 function latePhotos(review) {
-  const late = review.view.late_photos;
+  const { late_photos: late, late_findings } = review.view;
+  const keep = button("Keep the report as it is", () => review.send("DELETE", "/amendment"), ".link");
   return (
     late > 0 &&
     notice(
       `${count(late, "photo")} arrived after signing.`,
-      "The signed report is unchanged.",
+      ["The signed report is unchanged.", late_findings.map(({ text }) => h("span.line.problem", text))],
       button("Amend to take them in", () => review.send("POST", "/amendment"), ".link"),
-      button("Keep the report as it is", () => review.send("DELETE", "/amendment"), ".link"),
+      !review.busy && keep,
     )
   );
 }

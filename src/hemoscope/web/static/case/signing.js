@@ -46,9 +46,18 @@ export function signCase(review, { refer = false } = {}) {
   const referTick = tick("refer", "Refer to a pathologist for a second signature", refer);
   const content = [report, ids, commentField(review), !referral && referTick, signing, referring];
 
+  // An id can bring an order, an age or a history with it.
+  const saveIds = async (given, signal) => {
+    const results = ({ report }) => JSON.stringify([report?.statements, report?.sections]);
+    const shown = results(review.view);
+    await send("PATCH", "/details", given, signal);
+    if (results(review.view) === shown) return;
+    show(review.view);
+    throw new Error("With these ids the report has changed. Check it, then sign again.");
+  };
   const sign = async ({ comment, reason, evidence_page, question, refer }, signal) => {
     const unsaved = Object.entries(draft.details).filter(([name, value]) => value !== review.view.details[name]);
-    if (unsaved.length) await send("PATCH", "/details", Object.fromEntries(unsaved), signal);
+    if (unsaved.length) await saveIds(Object.fromEntries(unsaved), signal);
     await saveComment(review, send, comment, signal);
     if (refer) return send("POST", "/referral", { question }, signal);
     await send("POST", "/signatures", { reason, evidence_page: Boolean(evidence_page) }, signal);

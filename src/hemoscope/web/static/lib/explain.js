@@ -30,15 +30,20 @@ export function heatMaps(urlOf, maps) {
   return element;
 }
 
-export function probabilities(chances, types, most = 4) {
+/** The bars share the doubt in the cell's confidence, such as that it is no white cell, so that the two agree. */
+export function probabilities({ probabilities: chances, label, confidence, reviewed }, types, most = 4) {
   const likeliest = Object.entries(chances)
     .sort((a, b) => b[1] - a[1])
     .slice(0, most);
-  const line = ([label, chance]) => [
-    h("span", types.name({ kind: "white", label })),
-    meter(percent(chance), chance),
-    h("span", percent(chance)),
-  ];
+  const own = chances[label] ?? likeliest[0]?.[1];
+  const line = ([label, share]) => {
+    const chance = reviewed || !own ? share : confidence * (share / own);
+    return [
+      h("span", types.name({ kind: "white", label })),
+      meter(percent(chance), chance),
+      h("span", percent(chance)),
+    ];
+  };
   return likeliest.length > 0 && h(".probabilities", likeliest.map(line));
 }
 

@@ -51,7 +51,7 @@ function verdict(cell, types) {
         types.name({ kind: "white", label: cell.label }),
         h("small", `${percent(cell.confidence)} confident${cell.doubtful ? ", doubtful" : ""}`),
       ),
-      probabilities(cell.probabilities, types, 6),
+      probabilities(cell, types, 6),
       facts(cell),
     ),
   );
