@@ -1,3 +1,5 @@
+import itertools
+
 import cv2
 import numpy as np
 import pytest
@@ -8,8 +10,10 @@ from hypothesis.extra.numpy import arrays
 pytest.importorskip("torch")
 
 from hemoscope.core.errors import InputError
+from hemoscope_lab.papers.classifier.tasks import Library
 from hemoscope_lab.papers.survey import features, segmentation
 from hemoscope_lab.papers.survey.classifiers import classical_classifiers
+from hemoscope_lab.papers.survey.lymphoblasts import lymphoblast_task
 from hemoscope_lab.papers.survey.own import own_task
 
 
@@ -118,3 +122,17 @@ def test_a_bad_own_folder_names_the_cause(tmp_path):
     (tmp_path / "b" / "broken.png").write_text("no image")
     with pytest.raises(InputError, match=r"broken\.png"):
         own_task(tmp_path, 16)
+
+
+def test_no_person_is_on_both_sides_of_the_lymphoblast_task(tmp_path):
+    assert lymphoblast_task(Library(tmp_path, 16)) is None
+    for label, people in (("healthy", ("H1", "H2", "H3")), ("leukemia", range(1, 7))):
+        folder = tmp_path / "cut-outs" / "c-nmc" / label
+        folder.mkdir(parents=True)
+        for person, image in itertools.product(people, (1, 2)):
+            (folder / f"UID_{person}_{image}_1.webp").touch()
+    task = lymphoblast_task(Library(tmp_path, 16))
+    train, test = (
+        {each.source.origin.name.split("_")[1] for each in part.examples} for part in (task.train, task.tests["c-nmc"])
+    )
+    assert (train, test) == ({"H1", "H3", "1", "3", "4", "6"}, {"H2", "2", "5"})

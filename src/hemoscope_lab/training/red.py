@@ -55,7 +55,7 @@ def train(job: Job) -> None:
             ("logits", "parasite", "features"),
             job.out / slot,
             slot=slot,
-            name=f"{slot}_v1",
+            name=f"{slot}_v2",
             licence=LICENCE,
             input={"size_px": size_px, "red_px": RED_PX * size_px / SIZES_PX["red_expert"], "color": "balanced"},
             labels=list(RED_LABELS),

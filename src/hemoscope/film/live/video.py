@@ -63,7 +63,7 @@ def views_of_video(
         yield VideoView(b"", Field(name, Refusal(UNREADABLE, str(error).removeprefix(f"{name}: "))), Cells.of())
     else:
         if not count:
-            yield reader.excuse()
+            yield reader.commonest_refusal()
 
 
 def with_views_of_videos(sources: Sequence[Source], analyzer: Analyzer, progress: Progress | None) -> list[Source]:
@@ -112,7 +112,7 @@ class _Reader:
         if damage:
             raise damage
 
-    def excuse(self) -> VideoView:
+    def commonest_refusal(self) -> VideoView:
         if not self._reasons:
             return VideoView(b"", Field(self._name, _NEVER_STILL), Cells.of())
         return self._refused[self._reasons.most_common(1)[0][0]]

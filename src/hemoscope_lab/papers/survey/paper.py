@@ -1,4 +1,4 @@
-"""Classical and deep classifiers on the same cells: cell types, blast against normal, or a user's own classes."""
+"""Classical and deep classifiers on the same cells: cell types, blasts, lymphoblasts, or a user's own classes."""
 
 from functools import partial
 from pathlib import Path
@@ -17,6 +17,7 @@ from hemoscope_lab.papers.classifier.trainer import Recipe, infer, train_classif
 from hemoscope_lab.papers.plots import plot
 from hemoscope_lab.papers.run import Run
 from hemoscope_lab.papers.survey.classical import measure_classical
+from hemoscope_lab.papers.survey.lymphoblasts import lymphoblast_task
 from hemoscope_lab.papers.survey.own import own_task
 from hemoscope_lab.papers.survey.section import methods, section
 from hemoscope_lab.papers.survey.segmentation import SEGMENTERS, denoise
@@ -43,7 +44,7 @@ def finish(run: Run[Settings]) -> None:
     run_stages(run, _classical_stages(run, tasks))
     run.stage("network costs", lambda: {name: _cost(name, settings) for name in settings.networks}, again=True)
     if run.own is None:
-        tests = {lab: sample for task in tasks.values() for lab, sample in task.tests.items()}
+        tests = {**tasks["types"].tests, **tasks["blasts"].tests}  # the product has no label for a lymphoid precursor
         run.stage("shipped", lambda: measure_product(tests), again=True)
     for name, task in tasks.items():
         rows = {method: result.get("tests") for method, result in methods(run.stages, name).items()}
@@ -55,7 +56,8 @@ def _tasks(run: Run[Settings]) -> dict[str, Task]:
     if run.own is not None:
         return {"own": own_task(run.own, run.settings.size_px, run.settings.train_per_label)}
     library = Library.of(run)
-    return {"types": library.cell_types, "blasts": library.blasts}
+    tasks = {"types": library.cell_types, "blasts": library.blasts, "lymphoblasts": lymphoblast_task(library)}
+    return {name: task for name, task in tasks.items() if task}
 
 
 def _classical_stages(run: Run[Settings], tasks: dict[str, Task]) -> Stages:

@@ -5,7 +5,7 @@ from typing import Any
 from hemoscope_lab.metrics.tables import dig, number, percent, table
 from hemoscope_lab.papers.classifier.tables import TYPE_LABS, balanced, constant_guess, start_of
 
-PUBLIC_TASKS = {"types": TYPE_LABS, "blasts": ("mll-marrow", "lmu")}
+PUBLIC_TASKS = {"types": TYPE_LABS, "blasts": ("mll-marrow", "lmu"), "lymphoblasts": ("c-nmc",)}
 OWN_TASKS = {"own": ("held back",)}
 FAMILIES = {
     "alexnet": "AlexNet",
@@ -17,11 +17,13 @@ FAMILIES = {
     "legacy_xception": "Xception",
 }
 PUBLIC = """\
-The review gives no system of its own, so it has no figure to check. There are two tasks:
+The review gives no system of its own, so it has no figure to check. There are three tasks:
 
 - **Types** are learned from `pbc`. The unseen labs are `bccd`, `jtsc` and `bcisc`. The first two have four types each.
 - **Blasts** against normal cells are learned from `mll-marrow`, the one set with both under one stain. The unseen lab
   is `lmu`.
+- **Lymphoblasts** against healthy lymphoid precursors are learned from `c-nmc`, marrow cells on black. A third of each
+  class's people are held back. The product has no label for a precursor, so it has no figure.
 
 The shipped model trained on `lmu` too, and has more labels to choose from. Figures are balanced accuracy. The plots
 give their intervals."""
