@@ -10,7 +10,7 @@ demo: $(DEMO_VENV)/.ready
 	$(DEMO_VENV)/bin/hemoscope demo --out demo-report
 
 test: setup
-	$(VENV)/bin/python -m pytest -q $(PYTEST_ARGS)
+	$(VENV)/bin/python -m pytest -q --numprocesses auto --maxprocesses 4 --dist loadfile $(PYTEST_ARGS)
 
 lint: setup
 	$(VENV)/bin/ruff check src tests

@@ -62,7 +62,7 @@ def test_exports_on_request_and_again_into_the_same_folder(capsys):
 
 
 def test_cells_gives_one_entry_for_each_image(capsys, drawn):
-    x, y = drawn[0].cells.centers()[drawn[0].cells.is_kind("white")][0]
+    x, y = drawn[0].cells.centers()[drawn[0].cells.is_kind("white")][0].tolist()
     Image.fromarray(drawn[0].image).crop((x - 60, y - 60, x + 60, y + 60)).save("cell.png")
     found, broken = document(capsys, "cells", "cell.png", "photos/broken.png", "--out", "out")["cells"]
     assert sum(found["probabilities"].values()) == pytest.approx(1, abs=1e-3)

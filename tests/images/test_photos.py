@@ -84,7 +84,8 @@ WRITERS = {
 @pytest.mark.parametrize("name", WRITERS)
 def test_every_way_of_saving_gives_the_same_pixels(tmp_path, name):
     WRITERS[name](tmp_path / name)
-    assert_close(shown(tmp_path / name), RGB, 6 if "palette" in name else 3)
+    saved = np.asarray(Image.fromarray(RGB).quantize().convert("RGB")) if "palette" in name else RGB
+    assert_close(shown(tmp_path / name), saved)
 
 
 @pytest.mark.parametrize("name", WRITERS)
@@ -217,6 +218,12 @@ def test_too_many_pixels_are_refused_from_the_header(tmp_path):
     (tmp_path / "huge.jpg").write_bytes(data)
     with pytest.raises(InputError, match="400 megapixels"):
         shown(tmp_path / "huge.jpg")
+
+
+def test_pillows_own_pixel_limit_does_not_apply(tmp_path, monkeypatch):
+    Image.fromarray(RGB).save(tmp_path / "a.jpg", quality=95)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert_close(shown(tmp_path / "a.jpg"), RGB)
 
 
 def test_a_large_jpeg_is_decoded_in_full_only_when_a_read_needs_it(tmp_path, monkeypatch):

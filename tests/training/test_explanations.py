@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+import timm
 import torch
 from torch import nn
 
@@ -21,6 +22,11 @@ LABELS = ["lymphocyte", "eosinophil"]
 SIZE_PX, RED_PX = 64, 14
 
 
+@pytest.fixture(autouse=True)
+def random_weights(monkeypatch):
+    monkeypatch.setattr("hemoscope_lab.nets.white.pretrained_backbone", timm.create_model)
+
+
 def exported(net, folder, labels):
     example = {"image": torch.rand(2, 3, SIZE_PX, SIZE_PX)}
     thresholds = find_cards()["white"][0].thresholds
@@ -32,7 +38,7 @@ def exported(net, folder, labels):
 
 def test_the_exported_map_is_torchs_grad_cam(tmp_path):
     torch.manual_seed(0)
-    net, image = WhiteNet("convnext_atto", 3, pretrained=False).eval(), torch.rand(1, 3, SIZE_PX, SIZE_PX)
+    net, image = WhiteNet("convnext_atto", 3).eval(), torch.rand(1, 3, SIZE_PX, SIZE_PX)
     maps = exported(net, tmp_path, ["a", "b", "c"]).run(image=image.numpy())["maps"][0]
     for label in range(3):
         logits, _, features, _ = net(image)
@@ -56,7 +62,7 @@ def crops(count, seed, cue):
 @pytest.mark.parametrize("cue", [False, True])
 def test_the_audit_catches_a_model_trained_with_a_planted_background_cue(cue, tmp_path):
     torch.manual_seed(0)
-    net = WhiteNet("convnext_atto", 2, pretrained=False)
+    net = WhiteNet("convnext_atto", 2)
     net.body = nn.Sequential(nn.Conv2d(3, 16, 4, 4), nn.ReLU(), nn.Conv2d(16, 160, 2, 2))  # learns in a second
     images, labels = crops(48, 0, cue)
     optimizer = torch.optim.Adam(net.parameters(), 3e-3)

@@ -150,8 +150,8 @@ def test_integers_keep_a_networks_outputs_whatever_the_batch(tmp_path):
     net, inputs = red_expert(), {"image": torch.rand(8, 3, 64, 64), "reference": torch.rand(8, 3) / 2}
     card = export_model(net, inputs, ("logits", "parasite", "features"), tmp_path, slot="red", name="test", licence="")
     feed = {name: tensor.numpy() for name, tensor in inputs.items()}
-    exact = Model(card, tmp_path).run(**feed)["features"]
-    rounded = Model(quantize(tmp_path, [feed]), tmp_path)
+    exact = Model.open(card, tmp_path).run(**feed)["features"]
+    rounded = Model.open(quantize(tmp_path, [feed]), tmp_path)
     features = rounded.run(**feed)["features"]
     assert 0 < abs(features - exact).mean() < 0.1 * exact.mean()
     assert rounded.run(**{name: rows[:1] for name, rows in feed.items()})["features"] == pytest.approx(features[:1])

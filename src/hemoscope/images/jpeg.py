@@ -17,6 +17,7 @@ from hemoscope.images.pixels import Reserve, as_rgb, check_size, swaps_sides, up
 _FIRST_DECODE_PIXELS = 5_000_000  # enough for most reads; decoding again costs more than halving does
 _MOST_HALVINGS = 3  # that the decoder can do by itself
 _FRAME_MARKERS = (0xC0, 0xC1, 0xC2, 0xC3)
+_FRAME = struct.Struct(">BHH")  # bits per sample, height and width
 _SCAN, _END = b"\xff\xda", b"\xff\xd9"
 _LOST_PIXELS = re.compile("premature end|bad huffman code|bad arithmetic code|instead of RST", re.IGNORECASE)
 _CUT_SHORT = "the file is cut short, or a part of it is damaged"
@@ -26,12 +27,8 @@ _DEEP_GRAY = 2048
 class JpegPicture(PyramidPicture):
     def __init__(self, data: bytes, name: str, reserve: Reserve | None = None) -> None:
         self._data = _with_end_marker(data)
-        depth_at = _depth_offset(data)
-        self._deep = depth_at is not None and data[depth_at] > 8
-        if self._deep and depth_at is not None:  # Pillow reads the header of 8-bit files only
-            data = data[:depth_at] + b"\x08" + data[depth_at + 1 :]
-        header = JpegImageFile(io.BytesIO(data))
-        width, height = self._stored_size = header.size
+        header, self._deep, self._stored_size = _header(data)
+        width, height = self._stored_size
         check_size(width, height, reserve)
         self._cmyk = header.mode == "CMYK"
         self.comment = bytes(header.info.get("comment", b"")).decode("latin-1")
@@ -81,6 +78,19 @@ def _deep_pixels(data: bytes) -> Rgb:
 def _with_end_marker(data: bytes) -> bytes:
     """Some cameras leave it out, and a broken copy may end in zeros. The decoder then finds whether all is there."""
     return data if data.rfind(_END) > data.rfind(_SCAN) else data.rstrip(b"\0") + _END
+
+
+def _header(data: bytes) -> tuple[JpegImageFile, bool, tuple[int, int]]:
+    """Pillow's reading of the header, whether the pixels have over 8 bits, and the size.
+
+    Pillow refuses deep files and a 200-megapixel phone's, so it is shown the header of one 8-bit pixel.
+    """
+    if (at := _depth_offset(data)) is None:
+        header = JpegImageFile(io.BytesIO(data))
+        return header, False, header.size
+    depth, height, width = _FRAME.unpack_from(data, at)
+    shown = b"".join([data[:at], _FRAME.pack(8, 1, 1), memoryview(data)[at + _FRAME.size :]])
+    return JpegImageFile(io.BytesIO(shown)), depth > 8, (width, height)
 
 
 def _depth_offset(data: bytes) -> int | None:

@@ -105,5 +105,5 @@ def test_a_scanners_enter_goes_to_the_next_field(page, colleague):
     page.get_by_label("Specimen ID").focus()
     page.keyboard.type("S-9\nP-9\n")
     expect(page.get_by_label("Patient ID")).to_have_value("P-9")
-    expect(page.get_by_label("Age in years")).to_be_focused()
+    expect(page.get_by_label("Patient’s name")).to_be_focused()
     assert colleague.cases() == []
