@@ -18,7 +18,7 @@ from hemoscope_lab.evaluation.score_tails import Tail
 from hemoscope_lab.evaluation.trial import Trial, as_types, flagged
 
 EXPERT_BELOW = 0.93  # the chance of one normal type from which a white cell needs no second network
-RED_PRIOR = {"normal": 0.8, "macrocyte": -0.5}
+RED_PRIOR = {"normal": 0.3}
 RED_THRESHOLDS = {"parasite": 0.2, "second_look": 0.6}
 FALSE_PARASITES, FALSE_PLAIN_PARASITES = 1e-3, 2e-5  # the shares of uninfected cells that the thresholds let through
 FALSE_SURE_BLASTS = 5e-4  # likewise, of a normal film's white cells

@@ -10,7 +10,7 @@ from hemoscope_lab.training.loop import Job, fit
 from hemoscope_lab.training.white_set import WhiteTrainingSet
 
 BACKBONE = "convnext_pico.d1_in1k"
-STEPS = 4000
+STEPS = 5600
 _FROZEN = r"conv_dw|body\.[01]\."  # these layers take half the time of a step and have little to learn
 
 

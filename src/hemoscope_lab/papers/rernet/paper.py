@@ -63,7 +63,7 @@ def finish(run: Run[Settings]) -> None:
 
 def _shipped_on_malaria(data: Path) -> dict[str, float]:
     images = cell_images(data, "nih-malaria", "test")
-    called = called_infected(load_models()["red_expert"], [image.path for image in images])
+    called = called_infected(load_models()["parasite"], [image.path for image in images])
     return averaged_figures([image.label == MALARIA[0] for image in images], called)
 
 
