@@ -39,9 +39,11 @@ def test_a_possible_blast_never_passes_for_a_smudge():
     assert reading_of(smudge=0.6, blast=0.4).label_names() == ["blast"]
 
 
-def test_doubt_between_band_and_segmented_still_gives_a_neutrophil():
+def test_doubt_between_two_stages_still_gives_one_of_them():
     cell = reading_of(segmented_neutrophil=0.31, band_neutrophil=0.33, monocyte=0.36)
     assert cell.label_names() == ["band_neutrophil"]
+    assert reading_of(myelocyte=0.33, metamyelocyte=0.31, monocyte=0.36).label_names() == ["myelocyte"]
+    assert reading_of(promyelocyte=0.32, blast=0.28, lymphocyte=0.4).label_names() == ["promyelocyte"]
     assert not reading_of(segmented_neutrophil=0.5, band_neutrophil=0.5).doubtful[0]
 
 
@@ -51,6 +53,8 @@ def test_doubt_between_band_and_segmented_still_gives_a_neutrophil():
         ({"smudge": 0.9, "blast": 0.1}, "smudge", "may_be_whole"),
         ({"monocyte": 0.3, "lymphocyte": 0.2, "debris": 0.5}, "monocyte", "low_confidence"),
         ({"segmented_neutrophil": 0.31, "band_neutrophil": 0.33, "monocyte": 0.36}, "monocyte", "neutrophils_together"),
+        ({"blast": 0.45, "lymphocyte": 0.4, "monocyte": 0.15}, "blast", "may_be_mature"),
+        ({"blast": 0.45, "lymphocyte": 0.4, "promyelocyte": 0.15}, None, None),
         ({"monocyte": 0.9, "lymphocyte": 0.1}, None, None),
     ],
 )

@@ -29,18 +29,7 @@ def test_only_a_cell_that_is_not_plainly_normal_gets_the_experts_vote(image):
     first, second = (model.run(image=image)["logits"] for model in (models["white"].alone, models["white_expert"]))
     together = models["white"].run(image=image)["logits"]
     assert together[0] == pytest.approx(first[0])
-    others = np.not_equal(models["white"].card.labels, "blast")
-    assert together[1, others] == pytest.approx((first[1] + second[1])[others] / 2, abs=1e-3)
-
-
-def test_the_expert_can_veto_a_blast_but_never_make_one(image, monkeypatch):
-    models = load_models()
-    white, expert, blast = models["white"], models["white_expert"], models["white"].card.labels.index("blast")
-    monkeypatch.setitem(expert.card.thresholds, "asked_below", 1.1)
-    for vote, is_blast in ((50, [False, True]), (-50, [False, False])):
-        logits = np.tile(vote * np.eye(len(expert.card.labels), dtype=np.float32)[blast], (2, 1))
-        monkeypatch.setattr(expert.network, "run", lambda image, logits=logits: {"logits": logits})
-        assert (white.logits(white.run(image=image)).argmax(axis=1) == blast).tolist() == is_blast
+    assert together[1] == pytest.approx((first[1] + second[1]) / 2, abs=1e-3)
 
 
 def test_a_profile_sees_both_embeddings_and_the_same_logits(image):

@@ -14,12 +14,13 @@ from hemoscope.core.labels import KINDS, LABELS, STAGES, WHITE_LABELS, Kind
 Override = Literal[
     "none",
     "low_confidence",
-    "neutrophils_together",  # band and segmented together outweigh the likeliest single label
+    "neutrophils_together",  # neighboring stages together outweigh the likeliest single label
     "may_be_whole",  # too unsure to leave the count as a smudge
     "too_large_for_fragment",
     "holds_a_parasite",  # an infected red cell that passed for a nucleated one
     "no_pale_centers",  # a spherocyte in a field where hardly any cell has a pale center
     "among_crenated",  # a round schistocyte in a field of burr cells
+    "may_be_mature",  # likelier no blast than a blast, and much like a lymphocyte or a monocyte
 ]
 OVERRIDES: tuple[Override, ...] = get_args(Override)
 # The columns that hold positions, and the names that those stand for.

@@ -6,28 +6,29 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from hemoscope.core.arrays import Floats
+from hemoscope.core.arrays import Floats, Rows
 from hemoscope.core.cells import Cells
-from hemoscope.core.labels import LEUKEMIC, NEUTROPHILS, NOT_WHITE, UNIDENTIFIED, WHITE_LABELS
+from hemoscope.core.labels import IMMATURE_GRANULOCYTES, LEUKEMIC, NEUTROPHILS, NOT_WHITE, UNIDENTIFIED, WHITE_LABELS
 from hemoscope.film.detection import box_sides
 from hemoscope.film.view import Crops
 from hemoscope.models.model import Model
 from hemoscope.models.tensors import as_batch, softmax
 
 CLASSES = (*WHITE_LABELS, *NOT_WHITE)
-_NEUTROPHILS = np.flatnonzero(np.isin(CLASSES, NEUTROPHILS))
+_NEIGHBORING_STAGES = [np.flatnonzero(np.isin(CLASSES, stages)) for stages in (NEUTROPHILS, IMMATURE_GRANULOCYTES)]
 _LEUKEMIC = np.flatnonzero(np.isin(CLASSES, LEUKEMIC))
+_MATURE_LOOK_ALIKES = np.flatnonzero(np.isin(CLASSES, ("lymphocyte", "monocyte")))
 _SMUDGE = CLASSES.index("smudge")
 _DEFAULT_THRESHOLDS = {
     "unidentified": 0.35,
     "doubtful": 0.75,
     "sure_blast": 0.75,
-    "second_look": 0.7,
     "evidence_inside": 0.3,
 }
 _LEAST_FOR_SMUDGE, _MOST_LEUKEMIC_IN_SMUDGE = 0.6, 0.04  # chances
-_CHANGED_BY_SITE = 0.15  # a chance that a site profile moves by more also earns the cell a second look
-_TIE_BREAK = 1e-3  # band and segmented have one support, so their own chances choose between them
+_LEAST_FOR_BLAST, _CLOSE_LOOK_ALIKE = 0.5, 0.25  # chances
+_CHANGED_BY_SITE = 0.15  # a chance that a site profile moves by more earns the cell a second look
+_TIE_BREAK = 1e-3  # neighboring stages have one support, so their own chances choose between them
 _AUDIT_GRID = 32
 _AUDIT_MARGIN = 0.6  # red-cell widths added to the cell's box, since the maps are coarse
 _TRUST_AFTER_SHORTCUT = 0.5
@@ -41,20 +42,15 @@ class WhiteReading:
 
 
 def read_white(model: Model, crops: Crops) -> WhiteReading:
-    """Run the classifier; a cell that it is unsure of is also seen turned and mirrored, and the views averaged."""
+    """Run the classifier. A cell whose chances a site profile has moved is also seen turned and mirrored."""
     first = model.run(image=as_batch(crops))
-    chances = _chances(model, first)
-    own, taught = _by_type(chances[:, 0]), _by_type(chances[:, 1])
-    is_unsure = own.max(axis=1) < _threshold(model, "second_look")
-    changed = np.abs(taught - own).max(axis=1) > _CHANGED_BY_SITE
-    first_view = chances[:, 0].copy()
-    if len(unsure := np.flatnonzero(is_unsure | changed)):
-        again = crops[unsure]
+    unadapted, adapted = _chances(model.unadapted, first), _chances(model, first)
+    if len(moved := np.flatnonzero(np.abs(_by_type(adapted) - _by_type(unadapted)).max(axis=1) > _CHANGED_BY_SITE)):
+        again = crops[moved]
         views = np.concatenate([again[:, ::-1, ::-1], again.swapaxes(1, 2)[:, ::-1], again.swapaxes(1, 2)])
-        others = _chances(model, model.run(image=as_batch(views))).reshape(3, len(unsure), 2, -1)
-        chances[unsure] = (chances[unsure] + others.sum(axis=0)) / 4
-    unadapted, adapted = np.where(is_unsure[:, None], chances[:, 0], first_view), chances[:, 1]
-    keep = np.isin(_by_type(unadapted).argmax(axis=1), _LEUKEMIC)  # no site profile may rename these
+        others = _chances(model, model.run(image=as_batch(views))).reshape(3, len(moved), -1)
+        adapted[moved] = (adapted[moved] + others.sum(axis=0)) / 4
+    keep = np.isin(_best(_by_type(unadapted), unadapted), _LEUKEMIC)  # no site profile may rename these
     return WhiteReading(np.where(keep[:, None], unadapted, adapted), first.get("maps"), first.get("features"))
 
 
@@ -62,12 +58,15 @@ def named(model: Model, cells: Cells, reading: WhiteReading, crop_side: float, r
     """The cells as white cells, with label, confidence and audit. `crop_side` is in the picture's pixels."""
     chances, rows = reading.probabilities[:, : len(WHITE_LABELS)], np.arange(len(cells))
     support, leukemic = _by_type(chances), chances[:, _LEUKEMIC].sum(axis=1)
+    # Doubt between blast and promyelocyte is no doubt that the cell must be seen.
+    support[:, _LEUKEMIC] = np.maximum(support[:, _LEUKEMIC], leukemic[:, None])
     # A smudge leaves the count, so it must be beyond doubt that the cell is no blast.
     may_be_whole = (chances[:, _SMUDGE] < _LEAST_FOR_SMUDGE) | (leukemic > _MOST_LEUKEMIC_IN_SMUDGE)
     support[may_be_whole, _SMUDGE] = 0
-    best = (support + _TIE_BREAK * chances).argmax(axis=1)
-    # Doubt between blast and promyelocyte is no doubt that the cell must be seen.
-    support[:, _LEUKEMIC] = leukemic[:, None]
+    # A film has many lymphocytes, so a few that are nearly blasts would send every normal film to review.
+    may_be_mature = (leukemic < _LEAST_FOR_BLAST) & (chances[:, _MATURE_LOOK_ALIKES].sum(axis=1) > _CLOSE_LOOK_ALIKE)
+    support[np.ix_(may_be_mature, _LEUKEMIC)] = 0
+    best = _best(support, chances)
     unnamed = support[rows, best] < _threshold(model, "unidentified")
     inside = np.full(len(cells), np.nan, np.float32)
     if reading.maps is not None:
@@ -93,6 +92,7 @@ def named(model: Model, cells: Cells, reading: WhiteReading, crop_side: float, r
         cells.overridden(best != likeliest, "neutrophils_together", model_labels)
         .overridden(unnamed, "low_confidence", model_labels)
         .overridden(may_be_whole & (likeliest == _SMUDGE), "may_be_whole", model_labels)
+        .overridden(may_be_mature & np.isin(likeliest, _LEUKEMIC), "may_be_mature", model_labels)
     )
 
 
@@ -110,16 +110,20 @@ def map_index(model: Model, label: str) -> int:
 
 
 def _by_type(chances: Floats) -> Floats:
-    """Doubt between band and segmented is no doubt that the cell is a neutrophil."""
+    """Doubt between stages, such as band and segmented, is no doubt that the cell is one of them."""
     support = chances.copy()
-    support[:, _NEUTROPHILS] = chances[:, _NEUTROPHILS].sum(axis=1, keepdims=True)
+    for stages in _NEIGHBORING_STAGES:
+        support[:, stages] = chances[:, stages].sum(axis=1, keepdims=True)
     return support
 
 
+def _best(support: Floats, chances: Floats) -> Rows:
+    return np.asarray((support + _TIE_BREAK * chances).argmax(axis=1))
+
+
 def _chances(model: Model, outputs: Mapping[str, Floats]) -> Floats:
-    """`(n, 2, CLASSES)`: without and with the site profile. A class that the card lacks has no chance."""
-    logits = np.stack([model.unadapted.logits(outputs), model.logits(outputs)], axis=1)
-    return np.asarray(softmax(logits) @ np.equal.outer(model.card.labels, CLASSES), np.float32)
+    """One column for each of CLASSES. A class that the card lacks has no chance."""
+    return np.asarray(softmax(model.logits(outputs)) @ np.equal.outer(model.card.labels, CLASSES), np.float32)
 
 
 def _threshold(model: Model, name: str) -> float:

@@ -25,26 +25,11 @@ class Expert:
         if not shown.any():
             return first
         second, logits = self.network.run(image=image[shown]), first["logits"].copy()
-        logits[asked] = vote(classifier, logits[asked], second["logits"][asked[shown]])
+        logits[asked] = (logits[asked] + second["logits"][asked[shown]]) / 2
         outputs = first | {"logits": logits}
         if embed_all:
             outputs["expert_embedding"] = second["embedding"]
         return outputs
-
-
-def vote(classifier: Card, first: Floats, second: Floats) -> Floats:
-    """The mean of two networks' logits, except that `blast` leads the other labels by no more than in the first.
-
-    The expert takes more lymphocytes for blasts. So it may overrule a blast, but never turn another cell into one.
-    """
-    mean, is_blast = (first + second) / 2, np.equal(classifier.labels, "blast")
-
-    def lead(logits: Floats) -> Floats:
-        logits = calibrated(classifier, logits)
-        return logits[:, is_blast] - logits[:, ~is_blast].max(axis=1, keepdims=True)
-
-    mean[:, is_blast] -= np.maximum(lead(mean) - lead(first), 0)
-    return mean
 
 
 def _plainness(classifier: Card, logits: Floats) -> Floats:

@@ -17,11 +17,11 @@ from hemoscope_lab.evaluation.offsets import fitted_calibration
 from hemoscope_lab.evaluation.score_tails import Tail
 from hemoscope_lab.evaluation.trial import Trial, as_types, flagged
 
-EXPERT_BELOW = 0.93  # the chance of one normal type from which a white cell needs no second network
+EXPERT_BELOW = 0.9  # the chance of one normal type from which a white cell needs no second network
 RED_PRIOR = {"normal": 0.3}
 RED_THRESHOLDS = {"parasite": 0.2, "second_look": 0.6}
 FALSE_PARASITES, FALSE_PLAIN_PARASITES = 1e-3, 2e-5  # the shares of uninfected cells that the thresholds let through
-FALSE_SURE_BLASTS = 5e-4  # likewise, of a normal film's white cells
+_SURE_MARGIN = 0.1
 _ORDINARY = ("bio-net", "iml")  # training sets that mark no shapes, and were not collected for any
 _HEMOLYTIC = ("sickle", "schistocyte", "spherocyte")
 AUDITS_FAILED = 0.01  # the share of rightly named cells that the audit sends to review
@@ -78,11 +78,14 @@ def _set_white_rates(trial: Trial, models: Path) -> None:
     normal = cells.where(np.isin(types, as_types(NORMAL_WHITE)))
     rates = {label: _rate(normal.has_label(label)) for label in WHITE_LABELS if label not in NORMAL_WHITE}
     mononuclear = cells.where(np.isin(types, ("lymphocyte", "monocyte")))
-    tail = Tail.of(mononuclear.chance_of(*LEUKEMIC), len(mononuclear) / USUAL_MONONUCLEAR_SHARE)
     for label in LEUKEMIC:
-        rates |= {label: round(_rate(mononuclear.has_label(label)) * USUAL_MONONUCLEAR_SHARE, 5)}
-        rates |= {key: rate for key, rate in tail.rungs(label, 0.5).items() if rate < rates[label]}
-    thresholds = find_cards(models)["white"][0].thresholds | {"sure_blast": tail.score_at(FALSE_SURE_BLASTS)}
+        rate = round(_rate(mononuclear.has_label(label)) * USUAL_MONONUCLEAR_SHARE, 5)
+        # Too few cells to fit a tail. With calibrated scores, errors fall at least e-fold with each logit.
+        rates |= {label: rate} | Tail(lowest=0.5, rate=rate, scale=1.0).rungs(label, 0.5)
+    thresholds = dict(find_cards(models)["white"][0].thresholds)
+    if len(blasts := cells.where(types == "blast")):  # sure: above most of them, and above every normal cell
+        scores = np.median(blasts.chance_of(*LEUKEMIC)), normal.chance_of(*LEUKEMIC).max() + _SURE_MARGIN
+        thresholds["sure_blast"] = round(float(max(scores)), 3)
     _update(models, "white", thresholds=thresholds, false_rates=rates | {"shortcut": _rate(normal.shortcut)})
     _update(models, "white_anomaly", false_rates={"white_anomaly": _rate(flagged(normal))})
 

@@ -15,7 +15,7 @@ from hemoscope_lab.evaluation.trial import as_types
 # Training shows every class about equally often; a film does not. The fit weighs each type as here, which is how often
 # it is met, raised for those that must not be missed.
 _WEIGHTS = {"neutrophil": 3, "lymphocyte": 3, "monocyte": 1.5, "eosinophil": 1, "basophil": 0.6, "blast": 1}
-_OTHER_WEIGHT = 0.3
+_OTHER_WEIGHT = 0.4
 _SEEN_LAB_WEIGHT = 0.15  # they keep the fit sane for labels that no unseen lab has
 _RIDGE = 0.004
 

@@ -38,7 +38,7 @@ def train(job: Job) -> None:
             job.out / f"{kind}_anomaly",
             tolerance=0.1,
             slot=f"{kind}_anomaly",
-            name=f"{kind}_anomaly_v1",
+            name=f"{kind}_anomaly_v2",
             licence=LICENCE,
             input={"features_of": models[kind].card.sha256},
             trained={"command": "hemoscope-lab train anomaly", "normal_views": len(fitted), "seed": job.seed},
