@@ -55,3 +55,12 @@ def test_alarms_per_film():
     assert normal["review"] <= 0.20
     assert early["review"] + early["urgent"] >= 0.95
     assert acute["urgent"] >= 0.99
+
+
+def test_doubtful_blasts_count_for_less_only_in_a_lymphocytosis():
+    def level(rest, score):
+        cells = Cells.joined([cells_of("white", {rest: 19}), leukemic("blast", np.full(3, score))])
+        return assess(single_cells(cells, {"blast": 0.03})).level
+
+    assert level("lymphocyte", 0.55) == "review"
+    assert level("lymphocyte", 0.99) == level("segmented_neutrophil", 0.55) == "urgent"

@@ -22,7 +22,7 @@ from hemoscope.screening.result import FilmResult
 from hemoscope.screening.share import Share
 
 _BLAST_LINES_PCT = (20, 10)  # at which acute leukemia, and myeloid disease with increased blasts, are defined
-_MONONUCLEAR = (*LABELS_OF_MAIN_TYPE["lymphocyte"], *LABELS_OF_MAIN_TYPE["monocyte"], *LEUKEMIC)
+_MATURE_MONONUCLEAR = (*LABELS_OF_MAIN_TYPE["lymphocyte"], *LABELS_OF_MAIN_TYPE["monocyte"])
 USUAL_MONONUCLEAR_SHARE = 0.4  # of white cells, in the film for which a card gives its false rates
 _WITHIN_ERROR = "None is confident, and classifier errors explain this many."
 
@@ -54,13 +54,13 @@ class WhiteFindings:
 
     def _blasts(self, label: str, excess: Excess) -> Finding:
         limits, share = self._limits, self._differential.together(label)
-        level, details = self._suspect_level(label, excess), []
+        level, details, percent = self._suspect_level(label, excess), [], self._weighted_percent(label)
         if excess.beyond(limits.urgent_chance, limits.fewest_cells):
             level = "urgent"
             details.append(excess.why_real)
-        elif share.percent >= limits.urgent_blast_pct and share.total >= limits.white_cells_for_ranges:
+        elif percent >= limits.urgent_blast_pct and share.total >= limits.white_cells_for_ranges:
             level = "urgent"
-        elif share.percent >= limits.review_blast_pct:
+        elif percent >= limits.review_blast_pct:
             level = "review"
         elif level == "none":
             details.append(_WITHIN_ERROR)
@@ -69,6 +69,13 @@ class WhiteFindings:
             if share.total < limits.white_cells_with_blasts:
                 details.append(f"A blast count needs {limits.white_cells_with_blasts:.0f} white cells.")
         return self._finding(label, level, (label,), self._seen(label), *details)
+
+    def _weighted_percent(self, label: str) -> float:
+        """With twice the usual lymphocytes and monocytes, a doubtful blast counts as half."""
+        mature = self._differential.together(*_MATURE_MONONUCLEAR)
+        times = max(1.0, mature.count / max(mature.total, 1) / USUAL_MONONUCLEAR_SHARE)
+        doubtful = (self._labeled(label) & self._cells.doubtful & ~self._cells.reviewed).sum()
+        return self._differential.together(label).percent - 100 * float(doubtful) * (1 - 1 / times) / mature.total
 
     def _promyelocytes(self, excess: Excess) -> Finding:
         limits, share = self._limits, self._differential.together("promyelocyte")
@@ -150,7 +157,7 @@ class WhiteFindings:
 
     def _weigh_leukemic(self, label: str) -> Excess:
         """False blasts are lymphocytes and monocytes, so a film that is rich in those gives more of them."""
-        mononuclear = self._differential.together(*_MONONUCLEAR)
+        mononuclear = self._differential.together(*_MATURE_MONONUCLEAR, *LEUKEMIC)
         times = max(1.0, mononuclear.count / max(mononuclear.total, 1) / USUAL_MONONUCLEAR_SHARE)
         plainer = rungs(self._film, label, self._cells.chance_of(*LEUKEMIC), times)
         rate = times * false_rate(self._film, label)

@@ -17,7 +17,7 @@ from hemoscope_lab.evaluation.trial import as_types
 _WEIGHTS = {"neutrophil": 3, "lymphocyte": 3, "monocyte": 1.5, "eosinophil": 1, "basophil": 0.6, "blast": 1}
 _OTHER_WEIGHT = 0.4
 _SEEN_LAB_WEIGHT = 0.15  # they keep the fit sane for labels that no unseen lab has
-_RIDGE = 0.004
+_RIDGE = 0.015  # with less, ten lymphocytes of one lab turn a tenth of the blasts of `val` into lymphocytes
 
 
 def fitted_calibration(sets: Mapping[str, tuple[np.ndarray, Cells]]) -> dict[str, float]:
