@@ -61,7 +61,7 @@ def film_section(stages: Mapping[str, Any], more: Mapping[str, Scores]) -> str:
 
 def plot_labs(path: Path, rows: Mapping[str, Scores], labs: Sequence[str]) -> None:
     """A panel of bars for each lab, with intervals, and the constant guess as a dashed line."""
-    measured = {name: scores for name, scores in rows.items() if scores}
+    measured = {name: scores for name, scores in rows.items() if scores and set(labs) <= set(scores)}
     if not measured:
         return
     with plot(path, 1, len(labs), (2.0 + 2.4 / len(labs), 0.9 + 0.27 * len(measured))) as panels:
