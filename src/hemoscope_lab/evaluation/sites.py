@@ -20,7 +20,7 @@ from hemoscope.film.learning import examples_in_folder
 from hemoscope.sites.examples import UNINFECTED, UNLABELLED
 from hemoscope_lab.evaluation.site_labs import Lab, lab_of, remembering
 from hemoscope_lab.evaluation.trial import Figure, Row, Trial, as_types, flagged
-from hemoscope_lab.evaluation.white import five_type_accuracy
+from hemoscope_lab.evaluation.white import five_type_accuracy, is_normal
 from hemoscope_lab.metrics.classification import proportion
 
 SECTION, POOLED = "With a site profile", "unseen labs"
@@ -65,7 +65,7 @@ class _Study:
             truth, after = self.pupil.labels[rows], self.pupil.read(self.teacher.examples(taught)).where(rows)
             answers = (self.pupil.cells.where(rows).label_names(), after.label_names())
             counts.append([*(int((as_types(names) != as_types(truth)).sum()) for names in answers), len(rows)])
-            if np.unique(as_types(truth), return_counts=True)[1].max() >= _FEWEST_TO_BALANCE:
+            if np.unique(as_types(truth[is_normal(truth)]), return_counts=True)[1].max(initial=0) >= _FEWEST_TO_BALANCE:
                 accuracies.append(five_type_accuracy(truth, after))
         return np.mean(counts, axis=0), accuracies
 
@@ -113,7 +113,7 @@ def _unlabelled(source: str, study: _Study) -> Iterator[Row]:
     yield Row(SECTION, source, UNLABELLED_ACCURACY, after)
     change = {"value": after["value"] - before["value"], "n": len(truth)}
     yield Row(SECTION, source, "change in balanced accuracy, unlabelled profile", change, "−0.5% or more")
-    normal = cells.where(np.isin(as_types(truth), ("neutrophil", "lymphocyte", "monocyte", "eosinophil", "basophil")))
+    normal = cells.where(is_normal(truth))
     yield Row(SECTION, source, "normal cells flagged at k = 3, unlabelled profile", proportion(flagged(normal)))
 
 

@@ -48,7 +48,7 @@ def measure(trial: Trial) -> Iterator[Row]:
 
 
 def _unseen_lab(source: str, truth: np.ndarray, cells: Cells, target: str) -> Iterator[Row]:
-    normal = cells.where(_is_normal(truth))
+    normal = cells.where(is_normal(truth))
     yield Row(SECTION, source, "balanced accuracy", five_type_accuracy(truth, cells), target)
     yield Row(SECTION, source, "normal cells called blasts", proportion(normal.has_label("blast")), "at most 2%")
     yield Row(SECTION, source, "normal cells flagged at k = 3", proportion(flagged(normal)), "at most 10%")
@@ -66,12 +66,12 @@ def confusion(source: str, truth: np.ndarray, named: np.ndarray) -> Row:
     return Row(CONFUSION, source, "", {"value": None, "counts": counts})
 
 
-def _is_normal(truth: np.ndarray) -> np.ndarray:
+def is_normal(truth: np.ndarray) -> np.ndarray:
     return np.isin(as_types(truth), as_types(NORMAL_WHITE))
 
 
 def five_type_accuracy(truth: np.ndarray, cells: Cells) -> Figure:
-    return type_accuracy(truth[_is_normal(truth)], cells.where(_is_normal(truth)))
+    return type_accuracy(truth[is_normal(truth)], cells.where(is_normal(truth)))
 
 
 def type_accuracy(truth: np.ndarray, cells: Cells) -> Figure:
