@@ -158,7 +158,8 @@ def _analyzer(
     site: str | None,
     threads: int | None = None,
 ) -> Analyzer:
-    threads = 1 if len(sources) > 1 else threads  # the images then share the cores, which is quicker
+    if len(sources) > 1 or any(source.may_be_slide for source in sources):
+        threads = 1  # the images or tiles then share the cores, which is quicker
     return Analyzer(models=None if models is None else Path(models), um_per_px=um_per_px, site=site, threads=threads)
 
 

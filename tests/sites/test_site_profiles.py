@@ -142,12 +142,9 @@ def test_films_in_a_folder_called_normal_teach_no_shape(tmp_path):
 
 def test_real_cells_of_another_lab_are_named_better_and_its_blasts_still_caught(data):
     shipped = remembering(Analyzer(threads=1))
-    lab = lab_of(data, "rv-pbs", "val", shipped)
-    truth = as_types(lab.labels)
-    taught = np.concatenate([np.flatnonzero(truth == name)[::2][:10] for name in np.unique(truth)])
-    rest = np.setdiff1d(np.arange(len(truth)), taught)
-    cells = lab.read(lab.examples(taught))
-    before, after = (np.count_nonzero((as_types(each.label_names()) != truth)[rest]) for each in (lab.cells, cells))
+    teacher, lab = (lab_of(data, "rv-pbs", split, shipped) for split in ("val", "test"))
+    truth, cells = as_types(lab.labels), lab.read(teacher.examples(np.arange(len(teacher.labels))))
+    before, after = (np.count_nonzero(as_types(each.label_names()) != truth) for each in (lab.cells, cells))
     assert after < before
     assert cells.has_label("blast")[lab.cells.has_label("blast")].all()
 

@@ -42,6 +42,10 @@ class Source:
     origin: Path | NDArray[Any] | Image.Image
     part: int | None = None  # its position in a file that holds several photos
 
+    @property
+    def may_be_slide(self) -> bool:
+        return isinstance(self.origin, Path) and self.origin.suffix.lower() in (*SLIDE_SUFFIXES, *_TIFF_SUFFIXES)
+
     def open(self, reserve: Reserve | None = None) -> Picture:
         """Raises InputError, which names the file and the cause."""
         with reading(self.name):

@@ -14,6 +14,7 @@ from hemoscope.screening.result import FilmResult
 
 _COLORS = {"white": (20, 80, 220), "red": (235, 130, 0), "platelet": (0, 125, 70)}
 _NORMAL_RED, _INFECTED, _REGION = (150, 150, 150), (215, 25, 35), (0, 170, 200)
+_ENCODER = json.JSONEncoder(separators=(",", ":"), check_circular=False)
 _MEASUREMENTS = ("confidence", "anomaly", "parasite", "flagged", "doubtful")
 
 
@@ -26,7 +27,7 @@ def geojson_files(result: FilmResult, sources: Sequence[Source]) -> dict[str, by
     for index, stem in slides.items():
         name = stem if uses[stem.casefold()] == 1 else f"{stem}.{index + 1}"
         found = _features(result, columns, index, _scanned_corner(sources[index]))
-        features = ",\n".join(json.dumps(each, separators=(",", ":")) for each in found)
+        features = ",\n".join(map(_ENCODER.encode, found))
         files[f"{name}.hemoscope.geojson"] = f'{{"type":"FeatureCollection","features":[\n{features}\n]}}\n'.encode()
     return files
 

@@ -65,8 +65,10 @@ def collect_pictures(
             picture = open_field(index)
             if picture.size_px != film.fields[index].size_px and film.fields[index].usable:
                 return Pictures()  # the file was replaced since the analysis
+            rows, is_slide = cropped.get(index, ()), getattr(picture, "is_slide", False)
+            crops = in_order(lambda row: _crop(result, picture, row), rows, workers if is_slide else 1)
             return Pictures(
-                {row: _crop(result, picture, row) for row in cropped.get(index, ())},
+                dict(zip(rows, crops, strict=True)),
                 _heat_maps(result, analyzer, picture, mapped[index]) if analyzer and index in mapped else {},
                 {index: _overview(result, picture, index, side_px)} if index in overlaid else {},
             )
