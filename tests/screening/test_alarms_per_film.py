@@ -64,3 +64,12 @@ def test_doubtful_blasts_count_for_less_only_in_a_lymphocytosis():
 
     assert level("lymphocyte", 0.55) == "review"
     assert level("lymphocyte", 0.99) == level("segmented_neutrophil", 0.55) == "urgent"
+
+
+def test_smudge_cells_suggest_cll_only_among_many_lymphocytes():
+    def text(**white):
+        findings = assess(single_cells(cells_of("white", {"smudge": 30, **white}), {})).findings
+        return next(each.text for each in findings if each.code == "smudge")
+
+    assert "lymphocytic leukemia" in text(lymphocyte=80, segmented_neutrophil=20)
+    assert "leukemia" not in text(lymphocyte=30, segmented_neutrophil=70) + text(lymphocyte=5)

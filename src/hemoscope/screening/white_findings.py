@@ -24,6 +24,7 @@ from hemoscope.screening.share import Share
 _BLAST_LINES_PCT = (20, 10)  # at which acute leukemia, and myeloid disease with increased blasts, are defined
 _MATURE_MONONUCLEAR = (*LABELS_OF_MAIN_TYPE["lymphocyte"], *LABELS_OF_MAIN_TYPE["monocyte"])
 USUAL_MONONUCLEAR_SHARE = 0.4  # of white cells, in the film for which a card gives its false rates
+_SMUDGED_LYMPHOCYTES = "Fragile lymphocytes, as in chronic lymphocytic leukemia, or an old sample can cause this."
 _WITHIN_ERROR = "None is confident, and classifier errors explain this many."
 
 
@@ -139,7 +140,9 @@ class WhiteFindings:
     def _unreadable(self) -> Iterator[Finding]:
         limits, smudges = self._limits, self._weigh("smudge")
         if self._is_real(smudges) and 100 * smudges.count >= limits.smudges_per_100 * self._differential.total:
-            causes = "Fragile lymphocytes, as in chronic lymphocytic leukemia, or an old sample can cause this."
+            lymphocytes = self._differential.together(*LABELS_OF_MAIN_TYPE["lymphocyte"])
+            are_most = 2 * lymphocytes.count > lymphocytes.total >= limits.white_cells_for_ranges
+            causes = _SMUDGED_LYMPHOCYTES if are_most else "An old sample or rough spreading can cause this."
             detail = causes if smudges.count >= limits.fewest_cells else ""
             yield self._finding("smudge", "review", ("smudge",), self._apart(smudges.count, "smudge cell"), detail)
         share = self._differential.together(UNIDENTIFIED)
