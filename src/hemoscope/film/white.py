@@ -58,8 +58,6 @@ def named(model: Model, cells: Cells, reading: WhiteReading, crop_side: float, r
     """The cells as white cells, with label, confidence and audit. `crop_side` is in the picture's pixels."""
     chances, rows = reading.probabilities[:, : len(WHITE_LABELS)], np.arange(len(cells))
     support, leukemic = _by_type(chances), chances[:, _LEUKEMIC].sum(axis=1)
-    # Doubt between blast and promyelocyte is no doubt that the cell must be seen.
-    support[:, _LEUKEMIC] = np.maximum(support[:, _LEUKEMIC], leukemic[:, None])
     # A smudge leaves the count, so it must be beyond doubt that the cell is no blast.
     may_be_whole = (chances[:, _SMUDGE] < _LEAST_FOR_SMUDGE) | (leukemic > _MOST_LEUKEMIC_IN_SMUDGE)
     support[may_be_whole, _SMUDGE] = 0
@@ -114,6 +112,8 @@ def _by_type(chances: Floats) -> Floats:
     support = chances.copy()
     for stages in _NEIGHBORING_STAGES:
         support[:, stages] = chances[:, stages].sum(axis=1, keepdims=True)
+    # Doubt between blast and promyelocyte is no doubt that the cell must be seen.
+    support[:, _LEUKEMIC] = np.maximum(support[:, _LEUKEMIC], chances[:, _LEUKEMIC].sum(axis=1, keepdims=True))
     return support
 
 
