@@ -28,6 +28,7 @@ PHOTO_SUFFIXES = frozenset(
 )
 SLIDE_SUFFIXES = frozenset((".svs", ".ndpi", ".mrxs", ".dcm", ".scn", ".bif", ".svslide", ".czi", ".btf"))
 _TIFF_SUFFIXES = (".tif", ".tiff", ".btf")
+_MAY_BE_SLIDE_SUFFIXES = SLIDE_SUFFIXES.union(_TIFF_SUFFIXES)
 # Listed as unreadable, so that nobody believes that they were counted.
 _OTHER_IMAGE_SUFFIXES = frozenset((".gif", ".avif", ".jp2", ".jxl", ".dng", ".cr2", ".cr3", ".nef", ".arw", ".vsi"))
 _IMAGE_SUFFIXES = PHOTO_SUFFIXES | SLIDE_SUFFIXES | VIDEO_SUFFIXES | _OTHER_IMAGE_SUFFIXES
@@ -44,7 +45,7 @@ class Source:
 
     @property
     def may_be_slide(self) -> bool:
-        return isinstance(self.origin, Path) and self.origin.suffix.lower() in (*SLIDE_SUFFIXES, *_TIFF_SUFFIXES)
+        return isinstance(self.origin, Path) and self.origin.suffix.lower() in _MAY_BE_SLIDE_SUFFIXES
 
     def open(self, reserve: Reserve | None = None) -> Picture:
         """Raises InputError, which names the file and the cause."""
@@ -161,7 +162,7 @@ def _open_file(path: Path, name: str, reserve: Reserve | None, part: int | None)
         raise ValueError("the folder holds no photos or slides")
     if not path.is_file():
         raise ValueError("it is not a regular file")
-    if (suffix := path.suffix.lower()) in (*SLIDE_SUFFIXES, *_TIFF_SUFFIXES):
+    if (suffix := path.suffix.lower()) in _MAY_BE_SLIDE_SUFFIXES:
         from hemoscope.images.slide import has_scanner_format, open_slide
 
         is_scanners = suffix not in _TIFF_SUFFIXES or has_scanner_format(path)

@@ -73,10 +73,13 @@ class WhiteFindings:
 
     def _weighted_percent(self, label: str) -> float:
         """With twice the usual lymphocytes and monocytes, a doubtful blast counts as half."""
-        mature = self._differential.together(*_MATURE_MONONUCLEAR)
-        times = max(1.0, mature.count / max(mature.total, 1) / USUAL_MONONUCLEAR_SHARE)
+        share, times = self._differential.together(label), self._times_the_usual(*_MATURE_MONONUCLEAR)
         doubtful = (self._labeled(label) & self._cells.doubtful & ~self._cells.reviewed).sum()
-        return self._differential.together(label).percent - 100 * float(doubtful) * (1 - 1 / times) / mature.total
+        return share.percent - 100 * float(doubtful) * (1 - 1 / times) / share.total
+
+    def _times_the_usual(self, *mononuclear: str) -> float:
+        share = self._differential.together(*mononuclear)
+        return max(1.0, share.count / max(share.total, 1) / USUAL_MONONUCLEAR_SHARE)
 
     def _promyelocytes(self, excess: Excess) -> Finding:
         limits, share = self._limits, self._differential.together("promyelocyte")
@@ -160,8 +163,7 @@ class WhiteFindings:
 
     def _weigh_leukemic(self, label: str) -> Excess:
         """False blasts are lymphocytes and monocytes, so a film that is rich in those gives more of them."""
-        mononuclear = self._differential.together(*_MATURE_MONONUCLEAR, *LEUKEMIC)
-        times = max(1.0, mononuclear.count / max(mononuclear.total, 1) / USUAL_MONONUCLEAR_SHARE)
+        times = self._times_the_usual(*_MATURE_MONONUCLEAR, *LEUKEMIC)
         plainer = rungs(self._film, label, self._cells.chance_of(*LEUKEMIC), times)
         rate = times * false_rate(self._film, label)
         return weigh(self._film, self._labeled(label), self._white, rate, self._limits, plainer)
