@@ -133,6 +133,20 @@ def test_only_whole_cells_beyond_the_false_rate_are_graded():
     assert result.red_cells.shapes["ovalocyte"].within_error
 
 
+@pytest.mark.parametrize(("plain", "doubtful", "grade"), [(6, 24, 0), (12, 18, 2), (12, 60, 3)])
+def test_doubtful_shapes_make_no_grade_by_themselves(plain, doubtful, grade):
+    sickles = cells_of("red", {"sickle": plain}), cells_of("red", {"sickle": doubtful}, doubtful=True)
+    assert assess(made_film(*sickles, rates={"sickle": 0.001})).red_cells.shapes["sickle"].grade == grade
+
+
+def test_one_or_two_smudge_cells_are_not_many():
+    def codes(smudges):
+        film = made_film(white={"smudge": smudges, "lymphocyte": 3}, rates={"smudge": 0.002})
+        return {finding.code for finding in assess(film).findings}
+
+    assert "smudge" in codes(3) - codes(2) - codes(1)
+
+
 def test_a_crowded_film_is_not_graded_and_not_called_normal():
     result = assess(made_film(cells_of("red", {"normal": 3000}, whole=False), red=100))
     assert (result.red_cells.graded, result.level) == (100, "insufficient")

@@ -17,6 +17,7 @@ from hemoscope.core.findings import Finding
 from hemoscope.core.labels import LABELS_OF_MAIN_TYPE, LEUKEMIC, NORMAL_WHITE, UNIDENTIFIED
 from hemoscope.screening.cell_findings import evidence_of
 from hemoscope.screening.differential import counted_once
+from hemoscope.screening.fragments import beside_few_platelets
 from hemoscope.screening.names import number_text, range_text
 from hemoscope.screening.patient import Patient
 from hemoscope.screening.result import FilmResult
@@ -122,15 +123,9 @@ def _platelet_estimate(result: FilmResult, cbc: Sample) -> PlateletEstimate | No
 def _in_light_of(finding: Finding, join: CbcJoin) -> Finding:
     """A film's finding, with what the counts add to it."""
     platelets = join.sample.values.get("plt")
-    if (
-        finding.code == "schistocyte"
-        and finding.level != "urgent"
-        and platelets is not None
-        and platelets < LOW_PLATELETS
-    ):
-        counted = join.sample.text_of("plt")
-        added = f"With platelets of {counted} ×10⁹/L, a thrombotic microangiopathy has to be excluded."
-        return finding.adding(added, _counted(join.sample, "plt"), "urgent")
+    if platelets is not None and platelets < LOW_PLATELETS:
+        few = f"platelets of {join.sample.text_of('plt')} ×10⁹/L"
+        finding = beside_few_platelets(finding, few, _counted(join.sample, "plt"))
     if finding.code in LEUKEMIC and join.sample.screen in _LEUKEMIA_CALLS:
         return finding.adding("The blood count also fits acute leukemia.", _counted(join.sample), "urgent")
     if finding.code == "parasites" and join.sample.screen in _LEUKEMIA_CALLS:

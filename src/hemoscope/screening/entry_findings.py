@@ -12,6 +12,7 @@ from hemoscope.core.film import Film
 from hemoscope.core.findings import Finding, Level
 from hemoscope.core.labels import NORMAL_WHITE
 from hemoscope.screening.entries import Entries, ManualCount, species_text
+from hemoscope.screening.fragments import beside_few_platelets
 from hemoscope.screening.names import plural_name
 from hemoscope.screening.signs import SIGNS
 
@@ -60,8 +61,7 @@ def with_entries(findings: Iterable[Finding], entries: Entries, dismissed: froze
     by_code |= {finding.code: finding for finding in _own_findings(entries)}
     few_platelets = "low_platelets" in by_code.keys() - dismissed
     if (fragments := by_code.get("schistocyte")) and fragments.level == "review" and few_platelets:
-        added = "With few platelets, a thrombotic microangiopathy has to be excluded."
-        by_code["schistocyte"] = fragments.adding(added, level="urgent")
+        by_code["schistocyte"] = beside_few_platelets(fragments)
     return list(by_code.values())
 
 

@@ -95,12 +95,15 @@ def _shapes(film: Film, graded: Mask, limits: Limits) -> dict[str, Shape]:
         if counts[label]:
             chosen = graded & film.cells.has_label(label)
             excess = weigh(film, chosen, graded, false_rate(film, label), limits)
-            shapes[label] = _graded(label, shapes[label].share, excess, limits)
+            plain = Share(int(np.count_nonzero(chosen & (~film.cells.doubtful | film.cells.reviewed))), total)
+            shapes[label] = _graded(label, shapes[label].share, plain, excess, limits)
     return shapes
 
 
-def _graded(label: str, share: Share, excess: Excess, limits: Limits) -> Shape:
-    is_real = excess.unlikely(limits.review_chance, limits.fewest_cells)
+def _graded(label: str, share: Share, plain: Share, excess: Excess, limits: Limits) -> Shape:
+    # Torn and crowded cells pass for a shape, but seldom plainly. So plain ones must make up half of what 2+ takes.
+    has_plain_ones = 2 * plain.percent >= min(share.percent, limits.grades[label][0])
+    is_real = has_plain_ones and excess.unlikely(limits.review_chance, limits.fewest_cells)
     # One confirmed cell does not vouch for the unconfirmed rest.
     sure = share if is_real else Share(excess.confirmed, share.total)
     grade = _grade(label, sure, limits)

@@ -11,6 +11,7 @@ from hemoscope.core.findings import Finding, Level
 from hemoscope.screening.cell_findings import cell_finding
 from hemoscope.screening.differential import counted_once
 from hemoscope.screening.false_rates import Rung, false_rate, rungs, weigh
+from hemoscope.screening.fragments import beside_few_platelets
 from hemoscope.screening.names import counted, number_text, plural_name, range_text
 from hemoscope.screening.ordering import highest_first, surest_first
 from hemoscope.screening.platelets import Platelets
@@ -64,21 +65,18 @@ def shape_findings(result: FilmResult, red: RedCells, low_platelets: bool) -> di
         graded, key=lambda label: 0 if label in ("sickle", "schistocyte") else 4 - red.shapes[label].grade
     ):
         shape, share = red.shapes[label], red.shapes[label].share
-        level: Level = "review"
         details = []
         headline = (
             f"{plural_name(label).capitalize()} {shape.grade}+:"
             f" {share.count:,} of {counted(share.total, 'whole red cell')} ({share.text})"
         )
-        if label == "schistocyte" and low_platelets:
-            level = "urgent"
-            details.append("With few platelets, a thrombotic microangiopathy has to be excluded.")
         if label == "schistocyte" and share.total < limits.red_cells_for_schistocytes:
             details.append(f"A schistocyte count needs {limits.red_cells_for_schistocytes:,.0f} red cells.")
         if label in ("macrocyte", "microcyte") and red.sizes and red.sizes.unit == "median":
             details.append("Size is relative to this film's own red cells.")
         rows = surest_first(cells, red.is_graded & cells.has_label(label))
-        findings[label] = cell_finding(label, level, headline, *details, cells=cells, rows=rows)
+        finding = cell_finding(label, "review", headline, *details, cells=cells, rows=rows)
+        findings[label] = beside_few_platelets(finding) if low_platelets else finding
     return findings
 
 

@@ -142,7 +142,8 @@ class WhiteFindings:
 
     def _unreadable(self) -> Iterator[Finding]:
         limits, smudges = self._limits, self._weigh("smudge")
-        if self._is_real(smudges) and 100 * smudges.count >= limits.smudges_per_100 * self._differential.total:
+        is_real = smudges.is_most or smudges.beyond(limits.review_chance, limits.fewest_cells)
+        if is_real and 100 * smudges.count >= limits.smudges_per_100 * self._differential.total:
             lymphocytes = self._differential.together(*LABELS_OF_MAIN_TYPE["lymphocyte"])
             are_most = 2 * lymphocytes.count > lymphocytes.total >= limits.white_cells_for_ranges
             causes = _SMUDGED_LYMPHOCYTES if are_most else "An old sample or rough spreading can cause this."
