@@ -42,6 +42,16 @@ def test_later_stages_weigh_more_than_rings():
     assert level_of("parasites", made_film(parasites(4, 0.95, "schizont"), rates=rates)) == "urgent"
 
 
+def test_a_film_full_of_cleared_look_alikes_needs_more_parasites():
+    def level(cleared, *found):
+        look_alikes = cells_of("red", {"normal": cleared}, parasite=0.05, stage="ring")
+        return level_of("parasites", made_film(look_alikes, *found, rates=RATES | {"cleared_suspects": 0.03}))
+
+    assert [level(cleared, parasites(9, 0.95)) for cleared in (1, 60, 240)] == ["review", "review", "none"]
+    assert level(1000, parasites(1, 0.9998, doubtful=False)) == "review"
+    assert level(1000, parasites(12, 0.9998, doubtful=False)) == "urgent"
+
+
 @pytest.mark.parametrize("red", [500, 50_000])
 def test_one_plain_parasite_is_a_finding_however_many_cells_were_seen(red):
     assert level_of("parasites", made_film(parasites(1, 0.9998, doubtful=False), red=red, rates=RATES)) == "review"

@@ -4,16 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from hemoscope.core.arrays import Mask, Rows
-from hemoscope.core.cells import CODED
-from hemoscope.core.film import Film
+from hemoscope.core.arrays import Rows
 from hemoscope.core.findings import Finding, Level
 from hemoscope.screening.cell_findings import cell_finding
 from hemoscope.screening.differential import counted_once
-from hemoscope.screening.false_rates import Rung, false_rate, rungs, weigh
 from hemoscope.screening.fragments import beside_few_platelets
 from hemoscope.screening.names import counted, number_text, plural_name, range_text
 from hemoscope.screening.ordering import highest_first, surest_first
+from hemoscope.screening.parasite_evidence import weigh_parasites
 from hemoscope.screening.platelets import Platelets
 from hemoscope.screening.red_cells import RedCells
 from hemoscope.screening.result import FilmResult
@@ -26,7 +24,7 @@ def parasite_finding(result: FilmResult, red: RedCells) -> Iterator[tuple[float,
         return
     infected = red.is_searched & cells.infected
     plain = infected & ~cells.doubtful
-    excess = weigh(film, infected, red.is_searched, false_rate(film, "infected"), limits, _parasite_rungs(film, plain))
+    excess = weigh_parasites(film, red.is_searched, limits)
 
     verb = "looks" if share.count == 1 else "look"
     headline, limitation = f"{share.count:,} of {counted(share.total, 'red cell')} {verb} infected", ""
@@ -47,13 +45,6 @@ def parasite_finding(result: FilmResult, red: RedCells) -> Iterator[tuple[float,
     rows = highest_first(np.nan_to_num(cells.parasite) + cells.reviewed, infected)
     finding = cell_finding("parasites", level, headline, verdict, limitation, cells=cells, rows=rows)
     yield excess.strength, finding
-
-
-def _parasite_rungs(film: Film, plain: Mask) -> list[Rung]:
-    """Most false parasites are specks, which pass for rings. So the later stages are also weighed alone."""
-    by_score = [(plain, false_rate(film, "infected_confident")), *rungs(film, "infected", film.cells.parasite)]
-    grown, share = film.cells.stage > CODED["stage"].index("ring"), film.false_rates.get("grown_share", 1.0)
-    return by_score + [(cells & grown, rate * share) for cells, rate in by_score]
 
 
 def shape_findings(result: FilmResult, red: RedCells, low_platelets: bool) -> dict[str, Finding]:

@@ -11,6 +11,7 @@ import numpy as np
 from hemoscope.core.cells import Cells
 from hemoscope.core.labels import LEUKEMIC, NORMAL_WHITE, RED_LABELS, WHITE_LABELS
 from hemoscope.models.card import Card, find_cards
+from hemoscope.screening.parasite_evidence import cleared_suspects
 from hemoscope.screening.white_findings import USUAL_MONONUCLEAR_SHARE
 from hemoscope_lab.datasets.catalog import TEST_ONLY, WITH_MALARIA, white_cell_sets
 from hemoscope_lab.evaluation.offsets import fitted_calibration
@@ -64,6 +65,7 @@ def _set_parasite_rates(labs: Sequence[Cells], models: Path) -> None:
     threshold, sure = (max(tail.score_at(rate), 0.5) for rate in (FALSE_PARASITES, FALSE_PLAIN_PARASITES))
     stages = reds.updated(slice(None), infected=True).where(reds.parasite > tail.lowest).stage_names()
     rates = {"infected": FALSE_PARASITES, "infected_confident": FALSE_PLAIN_PARASITES}
+    rates |= {"cleared_suspects": _rate(cleared_suspects(reds))}
     rates |= {"grown_share": _rate(np.array(stages) != "ring")} | tail.rungs("infected", threshold)
     slot = "parasite" if "parasite" in find_cards(models) else "red_expert"
     _update(models, slot, thresholds={"parasite": threshold, "sure_parasite": sure}, false_rates=rates)
