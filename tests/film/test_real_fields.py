@@ -41,6 +41,11 @@ def test_a_sickle_film_leads_with_sickle_cells(data):
     assert hemoscope.analyze_film(photos).findings[0].code == "sickle"
 
 
+def test_a_few_ruined_photos_make_no_hemolysis(data):
+    codes = {finding.code for finding in hemoscope.analyze_film(data / "fields/uganda-sickle/negative").findings}
+    assert not codes & {"sickle", "schistocyte", "spherocyte"}
+
+
 @pytest.mark.parametrize("name", ["camera-1.jpg", "camera-2.jpg"])
 def test_a_camera_photo_shows_its_one_white_cell(data, name):
     assert hemoscope.analyze_film(data / "originals" / name).differential.total == 1

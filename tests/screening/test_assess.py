@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -137,6 +138,14 @@ def test_only_whole_cells_beyond_the_false_rate_are_graded():
 def test_doubtful_shapes_make_no_grade_by_themselves(plain, doubtful, grade):
     sickles = cells_of("red", {"sickle": plain}), cells_of("red", {"sickle": doubtful}, doubtful=True)
     assert assess(made_film(*sickles, rates={"sickle": 0.001})).red_cells.shapes["sickle"].grade == grade
+
+
+@pytest.mark.parametrize(("photos", "grade"), [(1, 0), (20, 2)])
+def test_a_shape_in_one_damaged_photo_makes_no_grade(photos, grade):
+    film = made_film(cells_of("red", {"sickle": 30}, field=np.arange(30) % photos), red=0, rates={"sickle": 0.001})
+    ordinary = cells_of("red", {"normal": 2000}, field=np.arange(2000) % 20)
+    film = replace(film, fields=film.fields * 20, cells=Cells.joined([film.cells, ordinary]))
+    assert assess(film).red_cells.shapes["sickle"].grade == grade
 
 
 def test_one_or_two_smudge_cells_are_not_many():

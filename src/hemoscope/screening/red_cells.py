@@ -15,6 +15,7 @@ from hemoscope.screening.limits import Limits
 from hemoscope.screening.share import Share
 
 _RELATIVE_EDGES = np.linspace(0.4, 1.6, 25)  # in diameters of the median red cell
+_CHANCE_DEVIATIONS = 3  # by which one photo's count may exceed its share
 
 
 @dataclass(frozen=True)
@@ -95,9 +96,17 @@ def _shapes(film: Film, graded: Mask, limits: Limits) -> dict[str, Shape]:
         if counts[label]:
             chosen = graded & film.cells.has_label(label)
             excess = weigh(film, chosen, graded, false_rate(film, label), limits)
-            plain = Share(int(np.count_nonzero(chosen & (~film.cells.doubtful | film.cells.reviewed))), total)
+            plain = _widespread(film, chosen & (~film.cells.doubtful | film.cells.reviewed), graded)
             shapes[label] = _graded(label, shapes[label].share, plain, excess, limits)
     return shapes
+
+
+def _widespread(film: Film, chosen: Mask, graded: Mask) -> Share:
+    """A disease shows all over the film, and damage in patches. So no photo adds more than an even spread gives it."""
+    fields = film.cells.field[graded]
+    totals, counts = np.bincount(fields), np.bincount(fields, chosen[graded])
+    even = totals * counts.sum() / totals.sum()
+    return Share(int(np.minimum(counts, np.ceil(even + _CHANCE_DEVIATIONS * np.sqrt(even))).sum()), len(fields))
 
 
 def _graded(label: str, share: Share, plain: Share, excess: Excess, limits: Limits) -> Shape:
